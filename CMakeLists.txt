@@ -56,8 +56,12 @@ set(sources
   cpp/bindings/svm.cpp
   cpp/bindings/theory.cpp
   cpp/linalg/active_set.cpp
+  cpp/linalg/anderson.cpp
   cpp/linalg/cholesky.cpp
   cpp/linalg/lazy_gaussian.cpp
+  cpp/linalg/noise.cpp
+  cpp/linalg/rough_rows.cpp
+  cpp/linalg/row_entries.cpp
   cpp/linalg/rows.cpp
   cpp/linalg/updated_qr.cpp
   cpp/runtime/workers.cpp
@@ -66,8 +70,10 @@ set(sources
   cpp/shapes/ellipsoid.cpp
   cpp/shapes/shape.cpp
   cpp/shapes/simplex.cpp
+  cpp/svm/calibration.cpp
   cpp/svm/certificate.cpp
   cpp/svm/cutting_plane.cpp
+  cpp/svm/dual_update.cpp
   cpp/svm/gradient.cpp
   cpp/svm/interpolation.cpp
   cpp/svm/lazy_manifolds.cpp
@@ -78,8 +84,10 @@ set(sources
   cpp/svm/newton_system.cpp
   cpp/svm/plan.cpp
   cpp/svm/problem.cpp
+  cpp/svm/row_space.cpp
   cpp/svm/search.cpp
   cpp/svm/solver.cpp
+  cpp/svm/sweep_schedule.cpp
   cpp/svm/zero_test.cpp
   cpp/theory/anchors.cpp
   cpp/theory/gaussian.cpp

@@ -55,8 +55,8 @@ std::vector<Row> list_rows(const std::vector<py::array>& arrays, Index n_feature
     const auto* start = static_cast<const char*>(array.data());
     for (py::ssize_t outer = 0; outer < (last == 2 ? array.shape(0) : 1); ++outer) {
       for (py::ssize_t inner = 0; inner < array.shape(last - 1); ++inner) {
-        rows.push_back(
-            {start + outer * array.strides(0) + inner * array.strides(last - 1), single});
+        rows.push_back({start + outer * array.strides(0) + inner * array.strides(last - 1),
+                        single ? Format::kFloat32 : Format::kFloat64, false});
       }
     }
   }
@@ -76,7 +76,7 @@ std::vector<Item> take(const std::vector<Item>& items, const Indices& indices) {
 py::dict describe(Solution& solution) {
   py::dict result;
   result["weights"] = std::move(solution.w);
-  result["intercept"] = solution.b;
+  result["intercept"] = solution.certificate.raw_intercept;
   result["slacks"] = std::move(solution.slacks);
   result["dual_weights"] = std::move(solution.totals);
   result["coefficients"] = std::move(solution.z);
@@ -95,10 +95,11 @@ py::list solve_path(const MakeManifolds& make_manifolds, const py::kwargs& optio
       options["penalty"].cast<std::string>() == "l1" ? Penalty::kL1 : Penalty::kSquared;
   const auto fit_intercept = options["fit_intercept"].cast<bool>();
   const auto n_threads = options["n_threads"].cast<int>();
-  const Settings settings{
-      parse<Method>(options["method"], kMethods), options["tol"].cast<double>(),
-      options["max_iter"].cast<Index>(),          options["least_slack"].cast<bool>(),
-      options["memory_limit"].cast<double>(),     parse<Question>(options["question"], kQuestions)};
+  const Limits limits{options["max_iter"].cast<Index>(), options["memory_limit"].cast<double>(),
+                      options["copy_limit"].cast<double>()};
+  const Settings settings{parse<Method>(options["method"], kMethods), options["tol"].cast<double>(),
+                          limits, options["least_slack"].cast<bool>(),
+                          parse<Question>(options["question"], kQuestions)};
   std::vector<Solution> solutions;
   {
     const py::gil_scoped_release release;
@@ -126,10 +127,16 @@ py::list solve_stored(const std::vector<py::array>& arrays, const Indices& order
                       const std::vector<const Shape*>& shapes, const Indices& kinds,
                       Index n_features, const py::kwargs& options) {
   std::vector<Row> rows = take(list_rows(arrays, n_features), order);
+  const auto fit_intercept = options["fit_intercept"].cast<bool>();
   return solve_path(
       [&](Workers& workers) {
-        return std::make_unique<StoredManifolds>(std::move(rows), take(shapes, kinds), n_features,
+        auto manifolds = std::make_unique<StoredManifolds>(std::move(rows), take(shapes, kinds), n_features,
                                                  workers);
+        manifolds->check();
+        if (fit_intercept) {
+          manifolds->center(workers);
+        }
+        return manifolds;
       },
       options);
 }

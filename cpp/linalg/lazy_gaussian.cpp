@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <random>
 #include <utility>
 
+#include "linalg/noise.hpp"
 #include "linalg/rows.hpp"
 
 namespace softmanifold {
@@ -15,7 +15,7 @@ namespace {
 
 // A strip of every stored vector stays in cache while it is used twice.
 constexpr Index kStrip = 2048;
-// The entries of one task, and of one stream of random numbers.
+// The entries of one task.
 constexpr Index kChunk = 16 * kStrip;
 // A remainder this small, relative to the vector, is the rounding error of its expansion.
 constexpr double kNegligible = 8 * kEpsilon;
@@ -32,7 +32,7 @@ std::vector<Row> strips_at(const std::vector<Stored>& vectors, Index start) {
   std::vector<Row> rows;
   rows.reserve(vectors.size());
   for (const Stored& vector : vectors) {
-    rows.push_back({vector.data() + start, sizeof(typename Stored::Scalar) == sizeof(float)});
+    rows.push_back(row_of(vector.data() + start));
   }
   return rows;
 }
@@ -50,35 +50,6 @@ Vector sum_over_strips(Index size, Index n_sums, Workers& workers,
     }
   });
   return partial.rowwise().sum();
-}
-
-// Box and Muller's transform, which unlike rejection vectorises.
-Eigen::VectorXf draw_noise(Index size, std::uint64_t seed, std::size_t stream, Workers& workers) {
-  using Pairs = Eigen::Array<float, 128, 1>;
-  constexpr float kUnit = 0x1p-32F;
-  Eigen::VectorXf noise(size);
-  workers.run(n_chunks(size), [&](Index chunk, int /*thread*/) {
-    std::seed_seq sequence{seed, seed >> 32U, static_cast<std::uint64_t>(stream),
-                           static_cast<std::uint64_t>(chunk)};
-    std::mt19937_64 generator(sequence);
-    Pairs radii;
-    Pairs angles;
-    Eigen::Array<float, 2 * Pairs::SizeAtCompileTime, 1> values;
-    const Index end = std::min(size, (chunk + 1) * kChunk);
-    for (Index start = chunk * kChunk; start < end; start += values.size()) {
-      for (Index i = 0; i < radii.size(); ++i) {
-        const std::uint64_t bits = generator();
-        radii[i] = static_cast<float>(static_cast<std::uint32_t>(bits >> 32U));
-        angles[i] = static_cast<float>(static_cast<std::uint32_t>(bits));
-      }
-      radii = (-2 * ((radii + 0.5F) * kUnit).log()).max(0.0F).sqrt();
-      angles *= static_cast<float>(2 * EIGEN_PI) * kUnit;
-      values << radii * angles.cos(), radii * angles.sin();
-      const Index width = std::min(values.size(), end - start);
-      noise.segment(start, width) = values.head(width);
-    }
-  });
-  return noise;
 }
 
 // From products with the steps to coefficients on the orthonormal basis.
@@ -253,7 +224,7 @@ Vector LazyGaussian::multiply(const ConstVectorRef& x, bool transposed, double b
           return;
         }
         const Vector noise = next_noise.segment(start, width).cast<double>();
-        RowStream stream(steps.data(), noise, sums, strip.data());
+        RowStream<double> stream(steps.data(), noise, sums, strip.data());
         for (Index i = 0; i < rank; ++i) {
           stream.add(i, along_steps[i]);
           stream.multiply_through(i);

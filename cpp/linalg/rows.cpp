@@ -5,230 +5,218 @@
 #include <cmath>
 #include <utility>
 
+#include "linalg/lanes.hpp"
+
 namespace softmanifold {
 
 namespace {
 
-// Partial sums in fixed lanes vectorise on any instruction set, and the order of the additions
-// does not depend on where the row lies in memory.
-constexpr Index kLanes = 16;
-using Lanes = Eigen::Array<double, kLanes, 1>;
 // Rows read together, to keep several memory streams in flight and share each load of the vector.
 constexpr int kTogether = 4;
-constexpr Index kCacheLine = 64;
 
-template <class Entry>
-EIGEN_ALWAYS_INLINE Lanes load(const Entry* entries) {
-#ifdef __AVX512F__
-  // Compilers widen these through memory, at half the speed.
-  if constexpr (sizeof(Entry) == sizeof(float)) {
-    Lanes values;
-    _mm512_storeu_pd(values.data(), _mm512_cvtps_pd(_mm256_loadu_ps(entries)));
-    _mm512_storeu_pd(values.data() + 8, _mm512_cvtps_pd(_mm256_loadu_ps(entries + 8)));
-    return values;
-  }
-#endif
-  return Eigen::Array<Entry, kLanes, 1>::Map(entries).template cast<double>();
-}
-
-// Into the second-level cache. The processor's own prefetcher starts afresh on every row.
-template <class Entry>
-EIGEN_ALWAYS_INLINE void prefetch([[maybe_unused]] const Entry* entries) {
-#ifdef __GNUC__
-  for (Index lane = 0; lane < kLanes; lane += kCacheLine / sizeof(Entry)) {
-    __builtin_prefetch(entries + lane, 0, 2);
-  }
-#endif
-}
-
-template <class Entry>
-const Entry* entries_of(const Row& row) {
-  return static_cast<const Entry*>(row.entries);
-}
-
-// One loop over a few rows of one precision. Either half may be absent.
+// One loop over a few rows of one format. Either half may be absent.
+template <class Scalar>
 struct Pass {
   Index size;
-  const Row* upcoming;  // As many rows, to fetch for the next pass.
+  const Scalar* origin;
   // products = multiplied·x
   const Row* multiplied = nullptr;
-  const double* x = nullptr;
-  double* products = nullptr;
-  // sum += coefficients·added
-  const Row* added = nullptr;
-  const double* coefficients = nullptr;
-  double* sum = nullptr;
+  const Row* upcoming = nullptr;  // As many rows, to fetch for the next pass.
+  const Scalar* x = nullptr;
+  Scalar* products = nullptr;
+  // sum += Σ coefficient·row
+  const typename RowStream<Scalar>::Term* added = nullptr;
+  Scalar* sum = nullptr;
 };
 
 // The rows are a parameter pack so that their loop unrolls and their sums stay in registers.
-template <class Entry, bool kMultiply, bool kAdd, std::size_t... kRows>
-void run(const Pass& pass, std::index_sequence<kRows...> /*rows*/) {
-  const std::array upcoming{entries_of<Entry>(pass.upcoming[kRows])...};
-  const std::array multiplied{(kMultiply ? entries_of<Entry>(pass.multiplied[kRows]) : nullptr)...};
-  const std::array added{(kAdd ? entries_of<Entry>(pass.added[kRows]) : nullptr)...};
-  const std::array factors{(kAdd ? pass.coefficients[kRows] : 0.0)...};
-  const double* x = pass.x;
-  double* sum = pass.sum;
-  const Index whole = pass.size / kLanes * kLanes;
-  std::array<Lanes, sizeof...(kRows)> partial;
-  (partial[kRows].setZero(), ...);
-  for (Index j = 0; j < whole; j += kLanes) {
-    (prefetch(upcoming[kRows] + j), ...);
+template <class Scalar, class Reader, bool kMultiply, bool kAdd, std::size_t... kRows>
+class Kernel {
+ public:
+  Kernel(const Pass<Scalar>& pass, Reader reader)
+      : pass_(pass),
+        reader_(reader),
+        multiplied_{(kMultiply ? pass.multiplied[kRows].entries : nullptr)...},
+        upcoming_{(kMultiply ? pass.upcoming[kRows].entries : nullptr)...},
+        added_{(kAdd ? pass.added[kRows].row.entries : nullptr)...},
+        factors_{(kAdd ? pass.added[kRows].coefficient : 0)...} {}
+
+  EIGEN_ALWAYS_INLINE void run() const {
+    constexpr int kWidth = kWidest<Scalar>;
+    Sums<kWidth> sums;
+    (sums[kRows].setZero(), ...);
+    Index j = 0;
+    for (; j + kWidth <= pass_.size; j += kWidth) {
+      if constexpr (kMultiply) {
+        (reader_.prefetch(upcoming_[kRows], j), ...);
+      }
+      step(sums, j);
+    }
+    fold(sums, j);
+  }
+
+ private:
+  template <class Item>
+  using ByRow = std::array<Item, sizeof...(kRows)>;
+  template <int kWidth>
+  using Sums = ByRow<LanesOf<Scalar, kWidth>>;
+
+  template <int kWidth>
+  EIGEN_ALWAYS_INLINE void step(Sums<kWidth>& sums, Index j) const {
+    using Lanes = LanesOf<Scalar, kWidth>;
     if constexpr (kMultiply) {
-      const Lanes values = load(x + j);
-      ((partial[kRows] += load(multiplied[kRows] + j) * values), ...);
+      const Lanes x = Lanes::Map(pass_.x + j);
+      ((sums[kRows] += reader_.template load<kWidth>(multiplied_[kRows], j) * x), ...);
     }
     if constexpr (kAdd) {
-      Lanes total = load(sum + j);
-      ((total += factors[kRows] * load(added[kRows] + j)), ...);
-      Lanes::Map(sum + j) = total;
+      Lanes total = Lanes::Map(pass_.sum + j);
+      ((total += factors_[kRows] * reader_.template load<kWidth>(added_[kRows], j)), ...);
+      Lanes::Map(pass_.sum + j) = total;
     }
   }
-  std::array products{partial[kRows].sum()...};
-  for (Index j = whole; j < pass.size; ++j) {
-    if constexpr (kMultiply) {
-      ((products[kRows] += multiplied[kRows][j] * x[j]), ...);
-    }
-    if constexpr (kAdd) {
-      ((sum[j] += factors[kRows] * added[kRows][j]), ...);
+
+  // Halves the lanes until one is left, taking in the last entries on the way.
+  template <int kWidth>
+  EIGEN_ALWAYS_INLINE void fold(const Sums<kWidth>& sums, Index j) const {
+    if constexpr (kWidth > 1) {
+      constexpr int kHalf = kWidth / 2;
+      Sums<kHalf> halves;
+      ((halves[kRows] = sums[kRows].template head<kHalf>() + sums[kRows].template tail<kHalf>()),
+       ...);
+      if (j + kHalf <= pass_.size) {
+        step(halves, j);
+        j += kHalf;
+      }
+      fold(halves, j);
+    } else if constexpr (kMultiply) {
+      ((pass_.products[kRows] = sums[kRows][0]), ...);
     }
   }
-  if constexpr (kMultiply) {
-    std::copy(products.begin(), products.end(), pass.products);
-  }
+
+  Pass<Scalar> pass_;
+  Reader reader_;
+  ByRow<const void*> multiplied_;
+  ByRow<const void*> upcoming_;
+  ByRow<const void*> added_;
+  ByRow<Scalar> factors_;
+};
+
+template <bool kMultiply, bool kAdd, class Scalar, class Reader, std::size_t... kRows>
+SOFTMANIFOLD_FLATTEN void run_rows(const Pass<Scalar>& pass, Reader reader, std::index_sequence<kRows...> /*rows*/) {
+  Kernel<Scalar, Reader, kMultiply, kAdd, kRows...>(pass, reader).run();
 }
 
-template <int kCount, bool kMultiply, bool kAdd>
-void run(const Pass& pass) {
-  if (pass.upcoming->single_precision) {
-    run<float, kMultiply, kAdd>(pass, std::make_index_sequence<kCount>());
-  } else {
-    run<double, kMultiply, kAdd>(pass, std::make_index_sequence<kCount>());
-  }
-}
-
-bool have_precision(const Row* rows, const Row& model) {
-  return std::all_of(rows, rows + kTogether, [&](const Row& row) {
-    return row.single_precision == model.single_precision;
+template <int kCount, bool kMultiply, bool kAdd, class Scalar>
+void run(const Pass<Scalar>& pass) {
+  with_reader(kMultiply ? *pass.multiplied : pass.added->row, pass.origin, [&](auto reader) {
+    run_rows<kMultiply, kAdd>(pass, reader, std::make_index_sequence<kCount>());
   });
 }
 
-// Whether a pass can take kTogether of these rows.
-bool is_group(const Row* rows, Index n_left) {
-  return n_left >= kTogether && have_precision(rows, *rows);
+const Row& row_in(const Row& row) { return row; }
+template <class Term>
+const Row& row_in(const Term& term) {
+  return term.row;
 }
 
-// The group after this one, or failing that this one again.
+// Whether there are kTogether rows or terms left that one pass can read as it does `model`.
+template <class Item>
+bool is_group(const Item* items, Index n_left, const Row& model) {
+  return n_left >= kTogether && std::all_of(items, items + kTogether, [&](const Item& item) {
+           return row_in(item).format == model.format && row_in(item).shifted == model.shifted;
+         });
+}
+
+// The group after this one, or failing that this one again. A prefetch cannot fault, so it does no
+// harm if that group's format differs.
 const Row* next_group(const Row* rows, Index n_left) {
-  return n_left - kTogether >= kTogether && have_precision(rows + kTogether, *rows)
-             ? rows + kTogether
-             : rows;
+  return n_left >= Index{2} * kTogether ? rows + kTogether : rows;
 }
 
 // Each of these takes a group or one row, and returns how many it took.
-Index multiply_some(const Row* rows, Index n_left, const double* x, Index size, double* products) {
-  if (is_group(rows, n_left)) {
-    run<kTogether, true, false>({size, next_group(rows, n_left), rows, x, products});
+template <class Scalar>
+Index multiply_some(Pass<Scalar> pass, Index n_left) {
+  if (is_group(pass.multiplied, n_left, *pass.multiplied)) {
+    pass.upcoming = next_group(pass.multiplied, n_left);
+    run<kTogether, true, false>(pass);
     return kTogether;
   }
-  run<1, true, false>({size, rows, rows, x, products});
+  pass.upcoming = pass.multiplied;
+  run<1, true, false>(pass);
   return 1;
 }
 
-Index add_some(const Row* rows, Index n_left, const double* coefficients, Index size, double* sum) {
-  if (is_group(rows, n_left)) {
-    run<kTogether, false, true>(
-        {size, next_group(rows, n_left), {}, {}, {}, rows, coefficients, sum});
+template <class Scalar>
+Index add_some(const Pass<Scalar>& pass, Index n_left) {
+  if (is_group(pass.added, n_left, pass.added->row)) {
+    run<kTogether, false, true>(pass);
     return kTogether;
   }
-  run<1, false, true>({size, rows, {}, {}, {}, rows, coefficients, sum});
+  run<1, false, true>(pass);
   return 1;
-}
-
-template <class Entry>
-double measure(const Entry* entries, double factor, Index size, double* peaks) {
-  Lanes sums = Lanes::Zero();
-  Index j = 0;
-  for (; j + kLanes <= size; j += kLanes) {
-    const Lanes values = load(entries + j);
-    sums += values.square();
-    Eigen::Map<Lanes> highest(peaks + j);
-    highest = highest.max(factor * values.abs());
-  }
-  double sum = sums.sum();
-  for (; j < size; ++j) {
-    sum += square(entries[j]);
-    peaks[j] = std::max(peaks[j], factor * std::abs(entries[j]));
-  }
-  return sum;
 }
 
 }  // namespace
 
-void multiply_rows(const Row* rows, const ConstVectorRef& x, VectorRef products) {
+void multiply_rows(const Row* rows, const ConstVectorRef& x, VectorRef products,
+                   const double* origin) {
   for (Index i = 0; i < products.size();) {
-    i += multiply_some(rows + i, products.size() - i, x.data(), x.size(), &products[i]);
+    i += multiply_some<double>({x.size(), origin, rows + i, {}, x.data(), &products[i]},
+                               products.size() - i);
   }
 }
 
 void accumulate_rows(const Row* rows, const ConstVectorRef& coefficients, double factor,
-                     VectorRef sum) {
+                     VectorRef sum, const double* origin) {
   constexpr Index kQueued = 64;
-  std::array<Row, kQueued> waiting;
-  std::array<double, kQueued> factors;
+  std::array<RowStream<double>::Term, kQueued> terms;
   for (Index i = 0; i < coefficients.size();) {
     Index count = 0;
     for (; i < coefficients.size() && count < kQueued; ++i) {
-      waiting[count] = rows[i];
-      factors[count] = factor * coefficients[i];
+      terms[count] = {rows[i], factor * coefficients[i]};
       count += coefficients[i] != 0 ? 1 : 0;
     }
     for (Index done = 0; done < count;) {
-      done += add_some(&waiting[done], count - done, &factors[done], sum.size(), sum.data());
+      done += add_some<double>({sum.size(), origin, {}, {}, {}, {}, &terms[done], sum.data()},
+                               count - done);
     }
   }
 }
 
-void RowStream::multiply_through(Index row) {
+template <class Scalar>
+void RowStream<Scalar>::multiply_through(Index row) {
   while (n_multiplied_ <= row) {
     const Row* next = rows_ + n_multiplied_;
     const Index n_left = n_rows_ - n_multiplied_;
-    const Index which = queues_[1].n_waiting() > queues_[0].n_waiting() ? 1 : 0;
+    const Index which = queues_[1].size() > queues_[0].size() ? 1 : 0;
     Queue& queue = queues_[which];
-    const Row* added = queue.rows.data() + queue.n_done;
-    if (is_group(next, n_left) && queue.n_waiting() >= kTogether && have_precision(added, *next)) {
-      run<kTogether, true, true>({size_, next_group(next, n_left), next, x_,
-                                  products_ + n_multiplied_, added,
-                                  &queue.coefficients[queue.n_done], sums_ + which * size_});
-      queue.n_done += kTogether;
+    const Pass<Scalar> pass{size_, origin_, next, next_group(next, n_left),
+                            x_, products_ + n_multiplied_, queue.next, sums_ + which * size_};
+    if (is_group(next, n_left, *next) && is_group(queue.next, queue.size(), *next)) {
+      run<kTogether, true, true>(pass);
+      queue.next += kTogether;
       n_multiplied_ += kTogether;
     } else {
-      n_multiplied_ += multiply_some(next, n_left, x_, size_, products_ + n_multiplied_);
+      n_multiplied_ += multiply_some(pass, n_left);
+      // Rows of mixed formats must not wait until they have left the cache.
+      if (queue.size() >= kTogether) {
+        queue.next += add_some(pass, queue.size());
+      }
     }
   }
 }
 
-void RowStream::finish() {
+template <class Scalar>
+void RowStream<Scalar>::finish() {
   for (Index which = 0; which < 2; ++which) {
-    for (Queue& queue = queues_[which]; queue.n_waiting() > 0;) {
-      queue.n_done += add_some(&queue.rows[queue.n_done], queue.n_waiting(),
-                               &queue.coefficients[queue.n_done], size_, sums_ + which * size_);
+    for (Queue& queue = queues_[which]; queue.size() > 0;) {
+      queue.next += add_some<Scalar>(
+          {size_, origin_, {}, {}, {}, {}, queue.next, sums_ + which * size_}, queue.size());
     }
   }
 }
 
-void copy_entries(const Row& row, Index start, VectorRef copy) {
-  if (row.single_precision) {
-    std::copy_n(entries_of<float>(row) + start, copy.size(), copy.data());
-  } else {
-    std::copy_n(entries_of<double>(row) + start, copy.size(), copy.data());
-  }
-}
-
-double measure_row(const Row& row, double factor, VectorRef peaks) {
-  return row.single_precision
-             ? measure(entries_of<float>(row), factor, peaks.size(), peaks.data())
-             : measure(entries_of<double>(row), factor, peaks.size(), peaks.data());
-}
+template class RowStream<double>;
+template class RowStream<float>;
 
 }  // namespace softmanifold

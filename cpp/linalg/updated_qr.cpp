@@ -93,11 +93,11 @@ void UpdatedQr::project_out(VectorRef column, Index n_columns) {
   }
   std::vector<Row> columns(n_columns);
   for (Index i = 0; i < n_columns; ++i) {
-    columns[i] = {&q_(0, i), false};
+    columns[i] = row_of(&q_(0, i));
   }
   const Vector before = column;
   Vector parts(n_columns);
-  RowStream stream(columns.data(), before, parts, column.data());
+  RowStream<double> stream(columns.data(), before, parts, column.data());
   for (Index i = 0; i < n_columns; ++i) {
     stream.multiply_through(i);
     stream.add(i, -parts[i]);

@@ -20,8 +20,8 @@ struct Dual {
 
 // With an intercept a dual point must have Σ y β = 0. Shrinking the heavier class keeps β ≤ cap.
 Eigen::Vector2d balancing_factors(const Problem& problem, const Vector& totals) {
-  const double positive = (problem.y().array() > 0).select(totals, 0).sum();
-  const double negative = (problem.y().array() < 0).select(totals, 0).sum();
+  const double positive = problem.y().cwiseMax(0.0).dot(totals);
+  const double negative = -problem.y().cwiseMin(0.0).dot(totals);
   if (!problem.fit_intercept() || std::abs(positive - negative) <= kRounding * positive) {
     return {1, 1};
   }
@@ -30,8 +30,7 @@ Eigen::Vector2d balancing_factors(const Problem& problem, const Vector& totals) 
 }
 
 Dual feasible_dual(const Problem& problem, const Iterate& iterate, const Eigen::Vector2d& factors) {
-  const Vector each = (problem.y().array() > 0)
-                          .select(Vector::Constant(problem.y().size(), factors[1]), factors[0]);
+  const auto each = factors[1] * problem.y().cwiseMax(0.0) - factors[0] * problem.y().cwiseMin(0.0);
   return {each.cwiseProduct(iterate.totals), each.dot(iterate.excess), iterate.pulls * factors};
 }
 
@@ -48,53 +47,66 @@ double cancellation(const Problem& problem, const Dual& dual) {
   // Without an intercept, a manifold at the origin cancels exactly, and has no scale of its own.
   const Vector& lengths = manifolds.lengths();
   const double at_origin = problem.fit_intercept() ? 0 : manifolds.typical_length();
-  const double mass = dual.totals.dot((lengths.array() > 0).select(lengths, at_origin));
+  const double mass = dual.totals.dot(lengths + at_origin * (lengths.array() == 0).cast<double>().matrix());
   return std::max(by_feature, dual.pull.norm() / std::max(mass, 1e-300));
 }
 
-// The terms of the gap that tie a manifold's weight to its shortfall from the margin, 1 − h.
-double complementarity(Penalty penalty, double c, double total, double shortfall) {
-  const double slack = std::max(0.0, shortfall);
-  const double surplus = 2 * total * std::max(0.0, -shortfall);
+// The terms of the gap that tie each manifold's weight to its shortfall from the margin, 1 − h.
+Eigen::ArrayXd complementarity(Penalty penalty, double c, const Vector& totals,
+                               const Eigen::ArrayXd& shortfalls) {
+  const auto slacks = shortfalls.max(0.0);
+  const auto surplus = 2 * totals.array() * (-shortfalls).max(0.0);
   if (c == kInfinity) {
     return surplus;
   }
   if (penalty == Penalty::kSquared) {
-    return surplus + square(c * slack - total) / c;
+    return surplus + (c * slacks - totals.array()).square() * (1 / c);
   }
-  return surplus + (2 * total < c * (1 - kRounding) ? (c - 2 * total) * slack : 0);
+  const auto below_cap = (2 * totals.array() < c * (1 - kRounding)).cast<double>();
+  return surplus + below_cap * (c - 2 * totals.array()) * slacks;
+}
+
+// w·origin as the sum of two doubles (Ogita, Rump & Oishi 2005).
+Eigen::Vector2d field_of_origin(const Manifolds& manifolds, const Vector& w) {
+  double sum = 0;
+  double error = 0;
+  for (Index j = 0; j < manifolds.origin().size(); ++j) {
+    // By fma too, since a compiler may fuse a plain product with the sums below.
+    const double product = std::fma(w[j], manifolds.origin()[j], 0.0);
+    const double next = sum + product;
+    const double taken = next - sum;
+    error += (sum - (next - taken)) + (product - taken) +
+             std::fma(w[j], manifolds.origin()[j], -product);
+    sum = next;
+  }
+  return {sum, error};
 }
 
 // Fills in the objective and the gap for the certificate's scale and intercept.
 void evaluate(const Problem& problem, double c, const Iterate& iterate, const Dual& dual,
               Certificate& result) {
+  // The claim is about the intercept that the caller gets, which a far origin rounds coarsely.
+  const Eigen::Vector2d offset = field_of_origin(problem.manifolds(), result.scale * iterate.w);
+  result.raw_intercept = (result.intercept - offset[1]) - offset[0];
+  result.intercept = (result.raw_intercept + offset[0]) + offset[1];
+  // In this order, a tiny field is not lost beside an intercept of ±1.
+  const Eigen::ArrayXd shortfalls =
+      (1 - result.intercept * problem.y().array()) - result.scale * iterate.lowest.array();
+  const auto slacks = shortfalls.max(0.0);
   result.squared_norm = square(result.scale) * iterate.w.squaredNorm();
-  result.gap =
-      (result.scale * iterate.w - dual.pull).squaredNorm() + 2 * result.scale * dual.excess;
-  result.loss = 0;
-  for (Index mu = 0; mu < dual.totals.size(); ++mu) {
-    // In this order, a tiny field is not lost beside an intercept of ±1.
-    const double shortfall =
-        (1 - problem.y()[mu] * result.intercept) - result.scale * iterate.lowest[mu];
-    const double slack = std::max(0.0, shortfall);
-    result.loss += problem.penalty() == Penalty::kSquared ? square(slack) : slack;
-    result.gap += complementarity(problem.penalty(), c, dual.totals[mu], shortfall);
-  }
+  result.loss = problem.penalty() == Penalty::kSquared ? slacks.square().sum() : slacks.sum();
   result.objective = result.squared_norm + (c < kInfinity ? c * result.loss : 0);
+  result.gap = (result.scale * iterate.w - dual.pull).squaredNorm() +
+               2 * result.scale * dual.excess +
+               complementarity(problem.penalty(), c, dual.totals, shortfalls).sum();
 }
 
 // Whether the weights are those that w = 0 calls for. If the pull vanishes too, it is optimal.
 bool suits_zero(const Problem& problem, double c, const Vector& totals) {
   const double tolerance =
       c * (problem.penalty() == Penalty::kSquared ? square(kCancellation) : kCancellation);
-  const double intercept = problem.trivial_intercept();
-  for (Index mu = 0; mu < totals.size(); ++mu) {
-    if (complementarity(problem.penalty(), c, totals[mu], 1 - problem.y()[mu] * intercept) >
-        tolerance) {
-      return false;
-    }
-  }
-  return true;
+  const Eigen::ArrayXd shortfalls = 1 - problem.trivial_intercept() * problem.y().array();
+  return (complementarity(problem.penalty(), c, totals, shortfalls) <= tolerance).all();
 }
 
 }  // namespace
@@ -115,7 +127,7 @@ Certificate certify(const Problem& problem, double c, const Iterate& iterate) {
 
   const bool linear = c == kInfinity || problem.penalty() == Penalty::kL1;
   const double noise = field_noise(manifolds, iterate.w);
-  const double slack_noise = noise + kEpsilon * (1 + std::abs(iterate.b));
+  const double slack_noise = noise + kEpsilon * (1 + std::abs(iterate.b) + std::abs(field_of_origin(manifolds, iterate.w)[0]));
   result.rounding_gap =
       square(kEpsilon * dual.totals.dot(manifolds.lengths())) +
       2 * dual.totals.sum() * (linear ? slack_noise : noise) +
@@ -134,8 +146,8 @@ Certificate certify(const Problem& problem, double c, const Iterate& iterate) {
 
   // Lengthening (w, b) removes slack: all of it for the hard margin, which allows none, and
   // otherwise the traces left by rounding, which a large c would magnify.
-  const double shortest =
-      c == kInfinity ? result.margin : (fields > 1 - kRemovableSlack).select(fields, 1).minCoeff();
+  const auto far_short = (fields <= 1 - kRemovableSlack).cast<double>();
+  const double shortest = c == kInfinity ? result.margin : fields.max(far_short).minCoeff();
   if (c == kInfinity) {
     result.gap = kInfinity;
   }

@@ -31,6 +31,7 @@ struct Certificate {
   // The primal point is (scale·w, intercept); each class's dual weights take their factor.
   double scale = 1;
   double intercept = 0;
+  double raw_intercept = 0;  // The same, for the data before they were centred.
   Eigen::Vector2d class_factors{1, 1};
 
   double squared_norm = 0;

@@ -155,7 +155,7 @@ class CuttingPlane {
         hinge_.cap < kInfinity ? search_->c() / previous.c : search_->warm_factor();
     set_.change_hinge(hinge_, factor, problem_->workers());
     read_working_set();
-    problem_->sweep(iterate_, [](Index /*mu*/, int /*thread*/) {});
+    problem_->sweep(iterate_, [](Index /*first*/, Index /*end*/, int /*thread*/) {});
     set_.correct([this](Index id) { return field(id); }, iterate_.w - iterate_.pull());
   }
 
@@ -187,12 +187,12 @@ class CuttingPlane {
     read_working_set();
     // A few large manifolds must each offer many points, or every insertion would cost a sweep.
     const Index count = 1 + (kFewestOffers + set_.basis().cols() / 2) / manifolds_->count();
-    problem_->sweep(iterate_, [&](Index mu, int /*thread*/) {
+    problem_->sweep(iterate_, one_by_one([&](Index mu, int /*thread*/) {
       const auto fields = manifolds_->block(iterate_.fields, mu);
       offers_[mu].clear();
       manifolds_->worst_points(mu, fields, count, level(mu), offers_[mu]);
       iterate_.lowest[mu] = offers_[mu].front().field(fields);
-    });
+    }));
     noise_ = field_noise(*manifolds_, iterate_.w);
     norm_ = iterate_.w.norm();
     return search_->submit(iterate_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "svm/dual_update.hpp"
 #include "svm/momentum.hpp"
 
 namespace softmanifold {
@@ -13,23 +14,18 @@ constexpr Index kIdleStepsAtRounding = 200;
 constexpr int kMaxInterceptSteps = 200;
 
 // Updates the dual, with the intercept at which Σ y β = 0. That sum falls as the intercept grows.
-void update_dual(const Problem& problem, DualUpdate& update, const Momentum& momentum,
-                 Iterate& iterate) {
-  const double k = momentum.curvature();
-  Vector stiffnesses(iterate.totals.size());
+void update_dual(const Problem& problem, DualUpdate& update, double k, Iterate& iterate) {
   double low = -kInfinity;
   double high = kInfinity;
   for (int attempt = 0; attempt < kMaxInterceptSteps; ++attempt) {
-    problem.for_each([&](Index mu, int thread) {
-      stiffnesses[mu] = update.apply(mu, thread, k, momentum.ahead().z, iterate).stiffness / k;
-    });
+    problem.for_each(update.visit(k, iterate));
     const double imbalance = problem.y().dot(iterate.totals);
     if (!problem.fit_intercept() || std::abs(imbalance) <= 8 * kEpsilon * iterate.totals.sum()) {
       return;
     }
     (imbalance > 0 ? low : high) = iterate.b;
     const double reach = 1 + std::abs(iterate.b);
-    double next = iterate.b + std::clamp(imbalance / stiffnesses.sum(), -reach, reach);
+    double next = iterate.b + std::clamp(imbalance / update.stiffnesses().sum(), -reach, reach);
     if (next != iterate.b && !(low < next && next < high)) {
       next = (low + high) / 2;
     }
@@ -44,7 +40,6 @@ void update_dual(const Problem& problem, DualUpdate& update, const Momentum& mom
 
 void run_gradient(Search& search, const ShapedManifolds& manifolds) {
   Problem& problem = search.problem();
-  DualUpdate update(problem, manifolds, search.c());
   Iterate iterate = search.begin(Method::kGradient);
   // It keeps whatever an earlier method achieved: any dual point will do as a start.
   if (search.solution().totals.sum() > 0) {
@@ -54,11 +49,12 @@ void run_gradient(Search& search, const ShapedManifolds& manifolds) {
   }
   problem.compute_pulls(iterate);
   Momentum momentum(manifolds, {iterate.z, iterate.pull(), 0}, false);
+  DualUpdate update(problem, manifolds, search.c(), Vector::Ones(manifolds.count()), momentum.ahead().z);
   double record = kInfinity;
   for (Index idle = 0; idle < kIdleStepsAtRounding;) {
     iterate.w = momentum.ahead().pull;
     problem.compute_fields(iterate.w, iterate.fields);
-    update_dual(problem, update, momentum, iterate);
+    update_dual(problem, update, momentum.curvature(), iterate);
     problem.compute_pulls(iterate);
     if (search.submit(iterate)) {
       return;

@@ -6,7 +6,8 @@
 
 namespace softmanifold {
 
-// Ends the search if the interpolator is the optimum. Every manifold must be one row.
-void run_interpolation(Search& search, const StoredManifolds& manifolds);
+// Ends the search if the interpolator is the optimum. Every manifold must be one row, and `factor`
+// the Cholesky factor of their Gram matrix.
+void run_interpolation(Search& search, const Matrix& factor);
 
 }  // namespace softmanifold

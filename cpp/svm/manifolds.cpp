@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "linalg/row_entries.hpp"
+
 namespace softmanifold {
 
 namespace {
@@ -17,6 +19,8 @@ constexpr Index kMaxChunks = 128;
 
 constexpr double kSmallestLength = 1e-30;
 constexpr double kLargestLength = 1e30;
+constexpr double kLargeMean = 4;
+constexpr double kNearlyConstant = 0.9;
 // Wide enough for an oracle that computes in float32.
 constexpr double kOracleTolerance = 1e-5;
 
@@ -40,6 +44,7 @@ void Manifolds::check_range() const {
 ShapedManifolds::ShapedManifolds(std::vector<const Shape*> shapes, Index total_rows,
                                  Index work_per_row)
     : shapes_(std::move(shapes)) {
+  offsets_.reserve(shapes_.size() + 1);
   const Index rows_per_chunk =
       std::max({kChunkEntries / work_per_row, kChunkRows, total_rows / kMaxChunks});
   for (const Shape* shape : shapes_) {
@@ -49,6 +54,7 @@ ShapedManifolds::ShapedManifolds(std::vector<const Shape*> shapes, Index total_r
     offsets_.push_back(n_rows() + shape->size());
   }
   chunk_starts_.push_back(count());
+  are_points_ = n_rows() == count();
   if (n_rows() != total_rows) {
     throw std::invalid_argument("manifolds has rows that do not match its shapes");
   }
@@ -70,6 +76,9 @@ StoredManifolds::StoredManifolds(std::vector<Row> rows, std::vector<const Shape*
       rows_(std::move(rows)) {
   feature_scales_.resize(n_features);
   measure(workers);
+}
+
+void StoredManifolds::check() const {
   check_range();
   if (feature_scales_.maxCoeff() == 0) {
     throw std::invalid_argument(
@@ -85,7 +94,7 @@ void StoredManifolds::measure(Workers& workers) {
     for (Index mu = chunk_start(chunk); mu < chunk_start(chunk + 1); ++mu) {
       const Vector& extents = shape(mu).extents();
       for (Index i = 0; i < extents.size(); ++i) {
-        const double squared = measure_row(rows_[offsets_[mu] + i], extents[i], peaks.col(chunk));
+        const double squared = measure_row(rows_[offsets_[mu] + i], extents[i], peaks.col(chunk), origin_.data());
         lengths_[mu] = std::isfinite(squared)
                            ? std::max(lengths_[mu], extents[i] * std::sqrt(squared))
                            : kInfinity;
@@ -97,13 +106,53 @@ void StoredManifolds::measure(Workers& workers) {
   row_variances_ = (row_variances_.array() > 0).select(row_variances_, square(typical_length()));
 }
 
+// Taken about the first point, so that a constant feature's mean is that constant exactly.
+Vector StoredManifolds::mean_point(Workers& workers) const {
+  Vector first(n_features());
+  copy_row(0, 0, first);
+  Matrix sums = Matrix::Zero(n_features(), n_chunks());
+  workers.run(n_chunks(), [&](Index chunk, int /*thread*/) {
+    std::vector<Row> leading;
+    for (Index mu = chunk_start(chunk); mu < chunk_start(chunk + 1); ++mu) {
+      leading.push_back({rows_[offsets_[mu]].entries, rows_[offsets_[mu]].format, true});
+    }
+    accumulate_rows(leading.data(), Vector::Ones(static_cast<Index>(leading.size())), 1,
+                    sums.col(chunk), first.data());
+  });
+  return first + sums.rowwise().sum() / static_cast<double>(count());
+}
+
+void StoredManifolds::center(Workers& workers) {
+  Vector mean = mean_point(workers);
+  // The mean of independent points has P‖mean‖² near their variance.
+  const bool stands_out =
+      static_cast<double>(count()) * mean.squaredNorm() > kLargeMean * row_variances_.mean() ||
+      (mean.array().abs() > kNearlyConstant * feature_scales_.array()).any();
+  // A mean that a few long manifolds have made would take the digits of the others.
+  const bool shared = 2 * (4 * lengths_.array() >= mean.norm()).count() > count();
+  if (!stands_out || !shared) {
+    return;
+  }
+  origin_ = std::move(mean);
+  for (Index mu = 0; mu < count(); ++mu) {
+    for (Index i = 0; i < shape(mu).n_shifted(); ++i) {
+      rows_[offsets_[mu] + i].shifted = true;
+    }
+  }
+  measure(workers);
+}
+
+void StoredManifolds::copy_row(Index i, Index start, VectorRef copy) const {
+  copy_entries(rows_[i], start, copy, origin_.data());
+}
+
 void StoredManifolds::multiply(Index mu, const Vector& w, VectorRef v) const {
-  multiply_rows(&rows_[offsets_[mu]], w, v);
+  multiply_rows(&rows_[offsets_[mu]], w, v, origin_.data());
 }
 
 void StoredManifolds::accumulate(Index mu, Index first, const ConstVectorRef& coefficients,
                                  double factor, VectorRef sum) const {
-  accumulate_rows(&rows_[offsets_[mu] + first], coefficients, factor, sum);
+  accumulate_rows(&rows_[offsets_[mu] + first], coefficients, factor, sum, origin_.data());
 }
 
 OracleManifolds::OracleManifolds(WorstPoint worst_point, Index count, Index n_features)
@@ -118,11 +167,15 @@ OracleManifolds::OracleManifolds(WorstPoint worst_point, Index count, Index n_fe
   check_range();
 }
 
-void OracleManifolds::multiply(Index /*mu*/, const Vector& w, VectorRef v) const { v = w; }
+void OracleManifolds::multiply(Index /*mu*/, const Vector& w, VectorRef v) const {
+  v = w.replicate(v.size() / w.size(), 1);
+}
 
 void OracleManifolds::accumulate(Index /*mu*/, Index /*first*/, const ConstVectorRef& coefficients,
                                  double factor, VectorRef sum) const {
-  sum += factor * coefficients;
+  for (Index start = 0; start < coefficients.size(); start += sum.size()) {
+    sum += factor * coefficients.segment(start, sum.size());
+  }
 }
 
 void OracleManifolds::worst_points(Index mu, const ConstVectorRef& v, Index /*count*/,

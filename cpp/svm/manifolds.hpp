@@ -31,6 +31,10 @@ class Manifolds {
   const Vector& lengths() const { return lengths_; }
   // The root mean square of lengths(), or 1 if the data are all zero.
   double typical_length() const;
+  // What has been subtracted from every point, or empty.
+  const Vector& origin() const { return origin_; }
+  // Whether each manifold is one row, with coefficient 1.
+  bool are_points() const { return are_points_; }
 
   // Runs of consecutive manifolds that are worth a thread's while. They depend on the data's shape
   // alone, so sums over them come out the same for any number of threads.
@@ -52,9 +56,11 @@ class Manifolds {
   std::vector<Index> chunk_starts_{0};
   Vector feature_scales_;
   Vector lengths_;
+  Vector origin_;
+  bool are_points_ = false;
 };
 
-// Products with one block of A at a time.
+// Products with a few blocks of A at a time: from block mu on, as far as the vector by row reaches.
 class Blocks {
  public:
   virtual ~Blocks() = default;
@@ -70,6 +76,7 @@ class Blocks {
 class ShapedManifolds : public Manifolds {
  public:
   const Shape& shape(Index mu) const { return *shapes_[mu]; }
+  const std::vector<const Shape*>& shapes() const { return shapes_; }
   // The mean squared norm of each block's rows. Never 0.
   const Vector& row_variances() const { return row_variances_; }
 
@@ -93,7 +100,15 @@ class StoredManifolds final : public ShapedManifolds, public Blocks {
   StoredManifolds(std::vector<Row> rows, std::vector<const Shape*> shapes, Index n_features,
                   Workers& workers);
 
-  const Row& row(Index i) const { return rows_[i]; }
+  // Throws unless the data are in range and not all zero.
+  void check() const;
+  // Moves the origin to the manifolds' mean if that stands out from their spread. With an intercept
+  // this changes only b, and spares the methods a direction that dwarfs the others.
+  void center(Workers& workers);
+
+  const std::vector<Row>& rows() const { return rows_; }
+  // Row i's entries from `start` on.
+  void copy_row(Index i, Index start, VectorRef copy) const;
 
   void multiply(Index mu, const Vector& w, VectorRef v) const override;
   void accumulate(Index mu, Index first, const ConstVectorRef& coefficients, double factor,
@@ -101,6 +116,7 @@ class StoredManifolds final : public ShapedManifolds, public Blocks {
 
  private:
   void measure(Workers& workers);
+  Vector mean_point(Workers& workers) const;
 
   std::vector<Row> rows_;
 };

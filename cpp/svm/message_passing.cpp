@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/anderson.hpp"
+#include "svm/calibration.hpp"
+#include "svm/dual_update.hpp"
+#include "svm/sweep_schedule.hpp"
 #include "svm/zero_test.hpp"
+#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -24,13 +29,12 @@ class MessagePassing {
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&manifolds),
-        update_(*problem_, manifolds, search.c()),
         iterate_(search.begin(Method::kMessagePassing)),
         z_(iterate_.z),
-        pull_(iterate_.w),
-        w_(iterate_.w),
-        traces_(manifolds.count()),
-        stiffnesses_(manifolds.count()) {
+        update_(*problem_, manifolds, search.c(), manifolds.row_variances(), z_),
+        calibration_(*problem_, manifolds, update_),
+        schedule_(search),
+        variance_(manifolds.row_variances().mean()) {
     if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
       k_ = std::min(previous->k / search.warm_factor(), 1.0);
     }
@@ -41,7 +45,7 @@ class MessagePassing {
     double record = kInfinity;
     double record_k = k_;
     Index idle = 0;
-    for (Index sweep = 1; !exchange(); ++sweep) {
+    for (Index sweep = 1; !schedule_.sweep(iterate_, update_.visit(k_, iterate_), idle == patience); ++sweep) {
       zero_undecided = zero_undecided && !refutes_zero(*problem_, iterate_);
       if (!zero_undecided) {
         search_->note_nonzero();
@@ -54,7 +58,7 @@ class MessagePassing {
       // On the way to a large c the steps keep their size while k falls to its scale, 1/c.
       const bool descending = k_ < record_k / 2 &&
                               k_ * problem_->hinge(search_->c()).softness > 0 &&
-                              k_ * search_->c() * manifolds_->row_variances().mean() > 1e-4;
+                              k_ * search_->c() * variance_ > 1e-4;
       if (step < record / 4 || descending) {
         record = step;
         record_k = k_;
@@ -65,6 +69,7 @@ class MessagePassing {
       }
       if (++idle > patience) {
         share_ *= kDamping;
+        anderson_.restart();
         idle = 0;
         if (share_ < kSmallestShare || search_->at_rounding_level()) {
           break;
@@ -75,37 +80,73 @@ class MessagePassing {
   }
 
  private:
-  // Returns whether the search is over.
-  bool exchange() {
-    problem_->sweep(iterate_, [&](Index mu, int thread) {
-      // Rows of variance a²/N, rather than 1/N, see k a² in place of k.
-      const double k = k_ * manifolds_->row_variances()[mu];
-      const Projection projection = update_.apply(mu, thread, k, z_, iterate_);
-      traces_[mu] = projection.trace;
-      stiffnesses_[mu] = projection.stiffness / k;
-    });
-    return search_->submit(iterate_);
+  // What the next sweep starts from. Its Onsager term is `memory` times the last sweep's z.
+  struct Proposal {
+    Vector w;
+    double memory;
+    double k;
+    double b;
+  };
+
+  Proposal propose() {
+    const double trace = update_.traces().sum() / static_cast<double>(manifolds_->n_features());
+    const Vector direction = k_ * iterate_.pull() + trace * iterate_.w;
+    const double growth = direction.norm() / iterate_.w.norm();
+    const Vector& y = problem_->y();
+    const double imbalance = problem_->fit_intercept() ? y.dot(iterate_.totals) : 0;
+    const Eigen::Vector3d residuals(std::log(k_ + trace), std::log(growth),
+                                    2 * std::atanh(imbalance / iterate_.totals.sum()));
+    const double norm = iterate_.w.norm();
+    const double factor = 1 / (k_ + trace);
+    std::optional<Calibration::State> next;
+    if (norm == 0) {
+      next = calibration_.guess({factor * direction.norm(), factor * k_, iterate_.b});
+    } else if (!(slow_ && last_step_ < TUNE("CALOFF", 0)) && (share_ == 1 || TUNE("CALD", 1))) {
+      next = calibration_.correct({norm, k_, iterate_.b}, residuals);
+    }
+    if (next) {
+      const double scale = next->norm / direction.norm();
+      return {scale * direction, scale * k_, next->k, next->b};
+    }
+    if (TUNE("V", 0)) std::printf("plain ");
+    // The plain iteration, with a Newton step on Σ y β = 0 of at most one margin.
+    return {factor * direction, factor * k_, factor * k_,
+            iterate_.b + imbalance / std::max({update_.stiffnesses().sum(), std::abs(imbalance), 1e-300})};
   }
 
   // Damped as in Vila et al. (2015). Returns the squared length of the step, relative to w.
   double advance() {
-    const auto n = static_cast<double>(manifolds_->n_features());
-    const double dual_step =
-        square(k_) * (iterate_.z - z_).squaredNorm() * manifolds_->row_variances().mean();
-    k_ *= std::pow(k_ + traces_.sum() / n, -share_);
-    z_ += share_ * (iterate_.z - z_);
-    pull_ += share_ * (iterate_.pull() - pull_);
-    w_ += share_ * (iterate_.w - w_);
-    const Vector next = w_ + k_ * (pull_ - w_);
-    const double step = (next - iterate_.w).squaredNorm() + dual_step;
-    iterate_.w = next;
-    if (problem_->fit_intercept()) {
-      // A Newton step on Σ y β = 0, of at most one margin.
-      const double imbalance = problem_->y().dot(iterate_.totals);
-      iterate_.b +=
-          share_ * imbalance / std::max({stiffnesses_.sum(), std::abs(imbalance), 1e-300});
+    const Proposal next = propose();
+    const Index n = manifolds_->n_features();
+    const double norm = next.w.norm();
+    const double step = ((next.w - iterate_.w).squaredNorm() +
+                         variance_ * (next.memory * iterate_.z - k_ * z_).squaredNorm()) /
+                        square(norm);
+    // The state is (w, ln k, b) and k z, all of which mix linearly.
+    Vector head(n + 2);
+    Vector residual(n + 2);
+    head << iterate_.w, std::log(k_), iterate_.b;
+    residual << next.w - iterate_.w, std::log(next.k / k_), next.b - iterate_.b;
+    head += share_ * residual;
+    z_ = (share_ * next.memory) * iterate_.z + ((1 - share_) * k_) * z_;
+
+    const double moved = std::max(std::abs(residual[n]), std::abs(std::log(norm / iterate_.w.norm())));
+    slow_ = slow_ || (step > TUNE("SLOW", 0.3) * last_step_ && moved < TUNE("SET", 0.15));
+    last_step_ = step;
+    if (TUNE("V", 0)) std::printf("step %.3g gap %.3g k %.4g norm %.5g b %.4g moved %.3g slow %d share %.2f\n", step, search_->latest().gap / search_->latest().squared_norm, k_, norm, iterate_.b, moved, slow_, share_);
+    if (slow_ && moved < TUNE("SET", 0.15)) {
+      // In the units of w, by the change that each makes to the fields.
+      residual[n] *= TUNE("KW", 0.3) * norm;
+      residual[n + 1] *= std::sqrt(static_cast<double>(n) / variance_);
+      anderson_.mix(residual, TUNE("REACH", 0.5) * norm, head, z_);
+    } else {
+      anderson_.restart();
     }
-    return step / next.squaredNorm();
+    iterate_.w = head.head(n);
+    k_ = std::exp(head[n]);
+    iterate_.b = head[n + 1];
+    z_ *= 1 / k_;
+    return step;
   }
 
   bool diverged() const { return !(iterate_.lowest.mean() > -kBlowUp); }
@@ -113,16 +154,17 @@ class MessagePassing {
   Search* search_;
   Problem* problem_;
   const ShapedManifolds* manifolds_;
-  DualUpdate update_;
   Iterate iterate_;
+  Vector z_;  // k times this is the Onsager term.
+  DualUpdate update_;
+  Calibration calibration_;
+  SweepSchedule schedule_;
+  Anderson anderson_;
+  double variance_;
   double k_ = 0.5;
   double share_ = 1;
-  // Running averages of z, its pull and w. Without damping they are the last values.
-  Vector z_;
-  Vector pull_;
-  Vector w_;
-  Vector traces_;
-  Vector stiffnesses_;
+  double last_step_ = kInfinity;
+  bool slow_ = false;
 };
 
 }  // namespace

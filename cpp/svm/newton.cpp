@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "svm/newton_system.hpp"
+#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -37,10 +37,14 @@ class Newton {
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&manifolds),
-        update_(*problem_, manifolds, search.c()),
         iterate_(search.begin(Method::kNewton)),
         multipliers_(iterate_.z),
-        curvatures_(manifolds.count()),
+        update_(*problem_, manifolds, search.c(), Vector::Ones(manifolds.count()), multipliers_),
+        softness_(problem_->hinge(search.c()).softness),
+        intercept_scale_(problem_->fit_intercept()
+                             ? kInterceptLength * std::max(manifolds.typical_length(), std::sqrt(softness_))
+                             : 0),
+        system_(search, manifolds, intercept_scale_),
         field_step_(manifolds.n_rows()),
         k_(manifolds.row_variances().mean()) {
     if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
@@ -78,16 +82,14 @@ class Newton {
  private:
   // Returns whether the search is over.
   bool evaluate() {
-    problem_->sweep(iterate_, [&](Index mu, int thread) {
-      update_.apply(mu, thread, k_, multipliers_, iterate_);
-    });
+    problem_->sweep(iterate_, update_.visit(k_, iterate_));
     return search_->submit(iterate_);
   }
 
   // The rounding error of the pull, times k: z⁺ divides the error of the fields by k.
   double pull_noise() const {
     // Where the total is free, under the L1 penalty or the hard margin, the margin's error counts.
-    const bool smooth = problem_->hinge(search_->c()).softness > 0;
+    const bool smooth = softness_ > 0;
     const double noise =
         field_noise(*manifolds_, iterate_.w) + (smooth ? 0 : kEpsilon * std::abs(iterate_.b));
     const auto n_active = static_cast<double>((iterate_.z.array() != 0).count());
@@ -107,28 +109,17 @@ class Newton {
   // Takes one Newton step. Returns whether the inner problem is solved well enough.
   bool step() {
     const Index n = manifolds_->n_features();
-    problem_->for_each([&](Index mu, int thread) {
-      curvatures_[mu] = iterate_.totals[mu] > 0
-                            ? update_.curvature(mu, thread, k_, multipliers_, iterate_)
-                            : Curvature{};
-    });
-    const double softness = problem_->hinge(search_->c()).softness;
-    const double intercept_scale =
-        problem_->fit_intercept()
-            ? kInterceptLength * std::max(manifolds_->typical_length(), std::sqrt(softness))
-            : 0;
     Vector descent(n + 1);
-    descent << iterate_.pull() - iterate_.w, intercept_scale * problem_->y().dot(iterate_.totals);
+    descent << iterate_.pull() - iterate_.w, intercept_scale_ * problem_->y().dot(iterate_.totals);
     // Below the rounding error of the pull, further steps would only wander.
     const double noise = pull_noise() / k_ + kEpsilon * iterate_.totals.dot(manifolds_->lengths());
     const bool wandering = descent.squaredNorm() < square(noise);
-    const Vector direction =
-        solve_newton_system(*search_, *manifolds_, curvatures_, k_, intercept_scale, descent);
+    const Vector direction = system_.solve(update_, k_, iterate_, descent);
     const double decrement = descent.dot(direction);
     if (!(decrement > 0 && decrement < kInfinity)) {
       return true;
     }
-    const double length = line_search(direction.head(n), intercept_scale * direction[n], decrement);
+    const double length = line_search(direction.head(n), intercept_scale_ * direction[n], decrement);
     return wandering || length == 0 ||
            decrement * std::max(length, 1.0) <=
                kInnerAccuracy * k_ * (iterate_.z - multipliers_).squaredNorm();
@@ -143,8 +134,7 @@ class Newton {
       iterate_.w = start.w + length * w_step;
       iterate_.b = start.b + length * b_step;
       iterate_.fields = start.fields + length * field_step_;
-      problem_->for_each(
-          [&](Index mu, int thread) { update_.apply(mu, thread, k_, multipliers_, iterate_); });
+      problem_->for_each(update_.visit(k_, iterate_));
       return length * w_step.squaredNorm() - decrement - (iterate_.z - start.z).dot(field_step_) -
              b_step * problem_->y().dot(iterate_.totals - start.totals);
     };
@@ -173,10 +163,12 @@ class Newton {
   Search* search_;
   Problem* problem_;
   const StoredManifolds* manifolds_;
-  DualUpdate update_;
   Iterate iterate_;
   Vector multipliers_;
-  std::vector<Curvature> curvatures_;
+  DualUpdate update_;
+  double softness_;
+  double intercept_scale_;
+  NewtonSystem system_;
   Vector field_step_;
   double k_;
 };

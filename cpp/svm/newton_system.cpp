@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <utility>
 
 #include "linalg/cholesky.hpp"
 
@@ -13,6 +13,7 @@ namespace {
 // Products of rows lose features this much smaller than the largest; products of columns do not.
 constexpr double kUneven = 1e-3;
 constexpr Index kAffordableFeatures = 3000;
+constexpr Index kMostChangesPerRow = 8;
 
 // The axis that the normal takes away, or −1.
 Index pivot_of(const Curvature& curvature) {
@@ -30,7 +31,6 @@ Index n_rows(const Curvature& curvature) {
          curvature.columns.cols();
 }
 
-// Writes manifold mu's rows of J, each into the zeroed vector that `next_row` hands out.
 void write_rows(const StoredManifolds& manifolds, Index mu, const Curvature& curvature,
                 double intercept_scale, const std::function<VectorRef()>& next_row) {
   const Index n = manifolds.n_features();
@@ -41,7 +41,7 @@ void write_rows(const StoredManifolds& manifolds, Index mu, const Curvature& cur
               coefficients.head(std::clamp<Index>(n_shifted - first, 0, coefficients.size())).sum();
   };
   for (Index j = 0; j < curvature.columns.cols(); ++j) {
-    add(0, curvature.columns.col(j), next_row());
+    add(0, curvature.columns.col(j), next_row().setZero());
   }
   // The reflection that takes the normal to one axis takes the other axes to a basis of the rest.
   const Index pivot = pivot_of(curvature);
@@ -56,6 +56,7 @@ void write_rows(const StoredManifolds& manifolds, Index mu, const Curvature& cur
   for (Index i = 0; i < curvature.root.size(); ++i) {
     if (curvature.root[i] > 0 && i != pivot) {
       VectorRef row = next_row();
+      row.setZero();
       add(i, curvature.root.segment(i, 1), row);
       if (pivot >= 0) {
         row -= curvature.normal[i] * shared;
@@ -71,45 +72,129 @@ bool has_uneven_features(const Manifolds& manifolds) {
 
 }  // namespace
 
-Vector solve_newton_system(const Search& search, const StoredManifolds& manifolds,
-                           const std::vector<Curvature>& curvatures, double k,
-                           double intercept_scale, const Vector& g) {
-  Workers& workers = search.problem().workers();
+NewtonSystem::NewtonSystem(const Search& search, const StoredManifolds& manifolds,
+                           double intercept_scale)
+    : search_(&search), manifolds_(&manifolds), intercept_scale_(intercept_scale) {}
+
+Vector NewtonSystem::solve(DualUpdate& update, double k, const Iterate& iterate, const Vector& g) {
+  if (manifolds_->are_points()) {
+    return solve_for_points(update.stiffnesses(), g);
+  }
+  curvatures_.resize(manifolds_->count());
+  search_->problem().for_each(one_by_one([&](Index mu, int thread) {
+    curvatures_[mu] = iterate.totals[mu] > 0 ? update.curvature(mu, thread, k, iterate) : Curvature{};
+  }));
   Index rank = 0;
-  for (const Curvature& curvature : curvatures) {
+  for (const Curvature& curvature : curvatures_) {
     rank += n_rows(curvature);
   }
-  const bool by_features =
-      rank >= g.size() || (g.size() <= kAffordableFeatures && has_uneven_features(manifolds));
-  const Index size = by_features ? g.size() : rank;
-  const Index n_stored = by_features ? kPanelWidth : rank;
-  search.require_memory(square(static_cast<double>(size)) +
-                        static_cast<double>(g.size()) * static_cast<double>(n_stored));
+  const WriteRows write = [&](const auto& next_row) {
+    for (Index mu = 0; mu < manifolds_->count(); ++mu) {
+      write_rows(*manifolds_, mu, curvatures_[mu], intercept_scale_, next_row);
+    }
+  };
+  if (!suits_features(rank)) {
+    return solve_by_rows(write, rank, k, g);
+  }
+  search_->require_memory(static_cast<double>(g.size()) * static_cast<double>(g.size() + kPanelWidth));
+  Matrix gram = Matrix::Zero(g.size(), g.size());
+  add_rows(gram, write, 1);
+  return solve_by_features(std::move(gram), k, g);
+}
 
-  Matrix system = k * Matrix::Identity(size, size);
-  Matrix rows(g.size(), n_stored);  // Jᵀ, or a panel of it at a time.
+// Points that are free to move all have the same stiffness, which takes the place of 1/k.
+Vector NewtonSystem::solve_for_points(const Vector& stiffnesses, const Vector& g) {
+  in_gram_.resize(stiffnesses.size());
+  std::vector<Index> active;
+  std::vector<Index> entering;
+  std::vector<Index> leaving;
+  for (Index mu = 0; mu < stiffnesses.size(); ++mu) {
+    const bool is_active = stiffnesses[mu] > 0;
+    if (is_active) {
+      active.push_back(mu);
+    }
+    if (is_active != in_gram_[mu]) {
+      (is_active ? entering : leaving).push_back(mu);
+    }
+  }
+  const auto rank = static_cast<Index>(active.size());
+  if (rank == 0) {
+    return g;
+  }
+  const double k = 1 / stiffnesses[active.front()];
+  if (!suits_features(rank)) {
+    return solve_by_rows(write_points(std::move(active)), rank, k, g);
+  }
+  search_->require_memory(static_cast<double>(g.size()) * static_cast<double>(2 * g.size() + kPanelWidth));
+  for (const auto* changed : {&entering, &leaving}) {
+    for (const Index mu : *changed) {
+      in_gram_[mu].flip();
+    }
+  }
+  // Each row that has left leaves its rounding error behind.
+  const auto n_changed = static_cast<Index>(entering.size() + leaving.size());
+  n_changes_ += n_changed;
+  if (n_changed >= rank || n_changes_ > kMostChangesPerRow * rank) {
+    gram_.setZero(g.size(), g.size());
+    add_rows(gram_, write_points(std::move(active)), 1);
+    n_changes_ = 0;
+  } else {
+    add_rows(gram_, write_points(std::move(entering)), 1);
+    add_rows(gram_, write_points(std::move(leaving)), -1);
+  }
+  return solve_by_features(gram_, k, g);
+}
+
+NewtonSystem::WriteRows NewtonSystem::write_points(std::vector<Index> points) const {
+  return [this, points = std::move(points)](const auto& next_row) {
+    const Index n = manifolds_->n_features();
+    for (const Index mu : points) {
+      VectorRef row = next_row();
+      manifolds_->copy_row(mu, 0, row.head(n));
+      row[n] = intercept_scale_;
+    }
+  };
+}
+
+bool NewtonSystem::suits_features(Index rank) const {
+  const Index size = manifolds_->n_features() + 1;
+  return rank >= size || (size <= kAffordableFeatures && has_uneven_features(*manifolds_));
+}
+
+void NewtonSystem::add_rows(Matrix& gram, const WriteRows& write, double sign) const {
+  Workers& workers = search_->problem().workers();
+  Matrix panel(gram.rows(), kPanelWidth);
   Index n_written = 0;
-  const std::function<VectorRef()> next_row = [&]() -> VectorRef {
-    workers.poll();
-    if (n_written == n_stored) {
-      add_outer_products(system, rows, 1, workers);
+  write([&]() -> VectorRef {
+    if (n_written == kPanelWidth) {
+      add_outer_products(gram, panel, sign, workers);
       n_written = 0;
     }
-    rows.col(n_written).setZero();
-    return rows.col(n_written++);
-  };
-  for (Index mu = 0; mu < manifolds.count(); ++mu) {
-    write_rows(manifolds, mu, curvatures[mu], intercept_scale, next_row);
-  }
+    return panel.col(n_written++);
+  });
+  add_outer_products(gram, panel.leftCols(n_written), sign, workers);
+}
 
-  if (by_features) {
-    add_outer_products(system, rows.leftCols(n_written), 1, workers);
-    factorize(system, workers);
-    Vector x = k * g;
-    solve_factorized(system, x);
-    return x;
-  }
-  // The Woodbury identity.
+Vector NewtonSystem::solve_by_features(Matrix gram, double k, const Vector& g) const {
+  gram.diagonal().array() += k;
+  factorize(gram, search_->problem().workers());
+  Vector x = k * g;
+  solve_factorized(gram, x);
+  return x;
+}
+
+// The Woodbury identity.
+Vector NewtonSystem::solve_by_rows(const WriteRows& write, Index rank, double k,
+                                   const Vector& g) const {
+  Workers& workers = search_->problem().workers();
+  search_->require_memory(static_cast<double>(rank) * static_cast<double>(rank + g.size()));
+  Matrix rows(g.size(), rank);
+  Index n_written = 0;
+  write([&]() -> VectorRef {
+    workers.poll();
+    return rows.col(n_written++);
+  });
+  Matrix system = k * Matrix::Identity(rank, rank);
   for (Index start = 0; start < g.size(); start += kPanelWidth) {
     const Matrix panel =
         rows.middleRows(start, std::min(kPanelWidth, g.size() - start)).transpose();

@@ -3,16 +3,43 @@
 // of J, whichever are fewer.
 #pragma once
 
+#include <functional>
 #include <vector>
 
+#include "svm/dual_update.hpp"
 #include "svm/search.hpp"
 
 namespace softmanifold {
 
-// g has one entry more than there are features. It belongs to a constant feature of value
-// `intercept_scale`, which is 0 without an intercept.
-Vector solve_newton_system(const Search& search, const StoredManifolds& manifolds,
-                           const std::vector<Curvature>& curvatures, double k,
-                           double intercept_scale, const Vector& g);
+class NewtonSystem {
+ public:
+  // g has one entry more than there are features. It belongs to a constant feature of value
+  // `intercept_scale`, which is 0 without an intercept.
+  NewtonSystem(const Search& search, const StoredManifolds& manifolds, double intercept_scale);
+
+  // At the last update, which was made with k and left its result in the iterate.
+  Vector solve(DualUpdate& update, double k, const Iterate& iterate, const Vector& g);
+
+ private:
+  // Writes rows of J, each into the vector that its argument hands out.
+  using WriteRows = std::function<void(const std::function<VectorRef()>& next_row)>;
+
+  bool suits_features(Index rank) const;
+  // gram += sign JᵀJ
+  void add_rows(Matrix& gram, const WriteRows& write, double sign) const;
+  Vector solve_by_features(Matrix gram, double k, const Vector& g) const;
+  Vector solve_by_rows(const WriteRows& write, Index rank, double k, const Vector& g) const;
+  Vector solve_for_points(const Vector& stiffnesses, const Vector& g);
+  WriteRows write_points(std::vector<Index> points) const;
+
+  const Search* search_;
+  const StoredManifolds* manifolds_;
+  double intercept_scale_;
+  std::vector<Curvature> curvatures_;
+  // A point's row of J is the point or nothing, so JᵀJ is kept, and changes by a few rows a step.
+  Matrix gram_;
+  std::vector<bool> in_gram_;
+  Index n_changes_ = 0;  // Since it was last summed afresh.
+};
 
 }  // namespace softmanifold

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -22,6 +23,13 @@ constexpr double kCheapWork = 3e8;
 // How many times more insertions a curved manifold takes than a polytope.
 constexpr double kCurvedCost = 20;
 
+// The Gram matrix pays if most rows take part in the solution, or if they are few.
+bool is_wide(const Manifolds& manifolds, bool curved) {
+  const Index n_rows = manifolds.n_rows();
+  return manifolds.n_features() >= TUNE("WIDE", 2) * n_rows && manifolds.n_features() * n_rows >= 50000 &&
+         (curved || n_rows <= std::max<Index>(8 * manifolds.count(), 200));
+}
+
 }  // namespace
 
 Plan make_plan(const Problem& problem, Method requested, double c) {
@@ -35,13 +43,13 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
     return {
         {Method::kMessagePassing, Method::kGradient}, std::min(patience, kPatienceWhenLazy), false};
   }
-  const auto* stored = dynamic_cast<const StoredManifolds*>(&problem.manifolds());
+  const StoredManifolds* stored = problem.stored();
   if (stored == nullptr) {
     return {{Method::kCuttingPlane}, 0, true};
   }
   bool curved = false;
   bool samples = false;
-  for (Index mu = 0; mu < stored->count(); ++mu) {
+  for (Index mu = 0; mu < stored->count() && !stored->are_points(); ++mu) {
     curved = curved || stored->shape(mu).is_curved();
     samples = samples || stored->shape(mu).n_shifted() > 1;
   }
@@ -53,9 +61,14 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
 
   Plan plan{{}, patience, work * (curved ? kCurvedCost : 1) < kCheapWork};
   const Vector& scales = stored->feature_scales();
-  if (!samples && std::min(n, stored->count()) >= kFewestForMessagePassing &&
+  const bool tall = stored->are_points() && n <= TUNE("TALLN", 100) && stored->count() > TUNE("TALL", 10) * n;
+  if (!samples && !tall && std::min(n, stored->count()) >= kFewestForMessagePassing &&
       scales.maxCoeff() < kEvenFeatures * scales.minCoeff()) {
     plan.methods.push_back(Method::kMessagePassing);
+  }
+  if (is_wide(*stored, curved)) {
+    plan.methods.push_back(Method::kRowSpace);
+    plan.patience = std::min(patience, 1 + stored->n_rows() / 100);
   }
   // The cutting plane takes the manifolds one at a time, and Newton's method all at once.
   const bool many =
@@ -70,8 +83,8 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
 // Isotropic points are all support vectors from about N = 2P ln P, and almost never below half
 // that.
 bool may_interpolate(const Problem& problem) {
-  const auto* stored = dynamic_cast<const StoredManifolds*>(&problem.manifolds());
-  if (stored == nullptr || stored->n_rows() != stored->count()) {
+  const StoredManifolds* stored = problem.stored();
+  if (stored == nullptr || !stored->are_points()) {
     return false;
   }
   const auto count = static_cast<double>(stored->count());

@@ -5,6 +5,12 @@
 
 namespace softmanifold {
 
+namespace {
+// A run of manifolds is about this many entries, so that it is still in cache when it is added.
+constexpr Index kRunEntries = 1 << 12;
+constexpr Index kFewestRunRows = 8;
+}  // namespace
+
 Problem::Problem(Manifolds& manifolds, Vector y, Penalty penalty, bool fit_intercept,
                  Workers& workers)
     : manifolds_(&manifolds),
@@ -13,10 +19,15 @@ Problem::Problem(Manifolds& manifolds, Vector y, Penalty penalty, bool fit_inter
       lazy_(dynamic_cast<LazyManifolds*>(&manifolds)),
       workers_(&workers),
       y_(std::move(y)),
+      row_labels_(manifolds.n_rows()),
       penalty_(penalty),
       fit_intercept_(fit_intercept),
       partial_pulls_(manifolds.n_features(),
-                     lazy_ == nullptr ? n_pulls() * manifolds.n_chunks() : 0) {}
+                     lazy_ == nullptr ? n_pulls() * manifolds.n_chunks() : 0) {
+  for (Index mu = 0; mu < manifolds.count(); ++mu) {
+    manifolds.block(row_labels_, mu).setConstant(y_[mu]);
+  }
+}
 
 Hinge Problem::hinge(double c) const {
   return penalty_ == Penalty::kSquared ? Hinge{1, 1 / c, kInfinity} : Hinge{1, 0, c / 2};
@@ -40,10 +51,27 @@ Iterate Problem::origin() const {
 
 void Problem::for_each(const Visit& visit) const {
   workers_->run(manifolds_->n_chunks(), [&](Index chunk, int thread) {
-    for (Index mu = manifolds_->chunk_start(chunk); mu < manifolds_->chunk_start(chunk + 1); ++mu) {
-      visit(mu, thread);
-    }
+    visit(manifolds_->chunk_start(chunk), manifolds_->chunk_start(chunk + 1), thread);
   });
+}
+
+template <class Scalar, class VisitRun>
+void Problem::stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRun& visit) const {
+  const Index last = stored_->chunk_start(chunk + 1);
+  const Index offset = stored_->first_row(stored_->chunk_start(chunk));
+  const Index length =
+      stored_->are_points() ? std::max(kFewestRunRows, kRunEntries / stored_->n_features()) : 1;
+  for (Index first = stored_->chunk_start(chunk); first < last; first += length) {
+    const Index end = std::min(first + length, last);
+    const Index start = stored_->first_row(first);
+    stream.multiply_through(stored_->first_row(end) - 1 - offset);
+    const auto coefficients = visit(first, end);
+    for (Index i = 0; i < coefficients.size(); ++i) {
+      stream.add(start + i - offset, static_cast<Scalar>(coefficients[i]),
+                 pull_column(row_labels_[start + i]));
+    }
+  }
+  stream.finish();
 }
 
 void Problem::sweep(Iterate& iterate, const Visit& update) {
@@ -53,129 +81,131 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
     compute_pulls(iterate);
     return;
   }
-  if (stored_ == nullptr) {
-    add_block_pulls(iterate, [&](Index mu, int thread) {
-      compute_block_fields(mu, iterate.w, iterate.fields);
-      update(mu, thread);
-    });
+  // The fields of w = 0 need no pass, and its pull reads only the rows that have a coefficient.
+  if (stored_ == nullptr || (iterate.w.array() == 0).all()) {
+    compute_fields(iterate.w, iterate.fields);
+    compute_block_pulls(iterate, update);
     return;
   }
-  sum_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
-    const Index end = stored_->chunk_start(chunk + 1);
-    const Index offset = stored_->first_row(stored_->chunk_start(chunk));
-    RowStream stream(&stored_->row(offset), iterate.w,
-                     iterate.fields.segment(offset, stored_->first_row(end) - offset),
-                     pulls.data());
-    for (Index mu = stored_->chunk_start(chunk); mu < end; ++mu) {
-      stream.multiply_through(stored_->first_row(mu + 1) - 1 - offset);
-      stored_->block(iterate.fields, mu) *= y_[mu];
-      update(mu, thread);
-      compute_excess(mu, iterate);
-      for (Index row = stored_->first_row(mu); row < stored_->first_row(mu + 1); ++row) {
-        stream.add(row - offset, y_[mu] * iterate.z[row], pull_column(mu));
-      }
-    }
-    stream.finish();
+  iterate.pulls.setZero();
+  add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
+    const Index start = stored_->chunk_start(chunk);
+    RowStream<double> stream(&stored_->rows()[stored_->first_row(start)], iterate.w,
+                             rows_of(iterate.fields, start, stored_->chunk_start(chunk + 1)),
+                             pulls.data(), stored_->origin().data());
+    stream_chunk(chunk, stream, [&](Index first, Index end) {
+      const auto labels = rows_of(row_labels_, first, end);
+      rows_of(iterate.fields, first, end).array() *= labels.array();
+      update(first, end, thread);
+      compute_excess(first, end, iterate);
+      return labels.cwiseProduct(rows_of(iterate.z, first, end));
+    });
+  });
+}
+
+bool Problem::make_rough_copy(double most_bytes) {
+  if (!rough_ && stored_ != nullptr &&
+      RoughRows::n_bytes(stored_->rows(), stored_->n_features()) <= most_bytes) {
+    rough_.emplace(stored_->rows(), stored_->n_features(), stored_->origin().data(), *workers_);
+  }
+  return rough_.has_value();
+}
+
+void Problem::sweep_roughly(Iterate& iterate, const Vector& change, const Visit& update) {
+  const RoughRows& rough = rough_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  const Index n = change.size();
+  // These units keep the products and the sums near 1, well inside the range of float32.
+  const double row_norm = stored_->typical_length() / rough.units().mean();
+  const double field_unit = std::max(change.lpNorm<Eigen::Infinity>(), 1e-200) * row_norm;
+  const double pull_unit = std::max(iterate.totals.maxCoeff(), 1e-200) * stored_->typical_length();
+  Eigen::VectorXf x = Eigen::VectorXf::Zero(rough.width());
+  x.head(n) = (change / field_unit).cast<float>();
+  Eigen::VectorXf products(iterate.z.size());
+  Vector last_z(iterate.z.size());
+  add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
+    const Index start = stored_->chunk_start(chunk);
+    Eigen::MatrixXf sums = Eigen::MatrixXf::Zero(rough.width(), n_pulls());
+    RowStream<float> stream(&rough.row(stored_->first_row(start)), x,
+                            rows_of(products, start, stored_->chunk_start(chunk + 1)), sums.data());
+    stream_chunk(chunk, stream, [&](Index first, Index end) {
+      const auto factors =
+          rows_of(row_labels_, first, end).cwiseProduct(rows_of(rough.units(), first, end));
+      rows_of(iterate.fields, first, end) +=
+          field_unit * factors.cwiseProduct(rows_of(products, first, end).cast<double>());
+      rows_of(last_z, first, end) = rows_of(iterate.z, first, end);
+      update(first, end, thread);
+      compute_excess(first, end, iterate);
+      return (1 / pull_unit) *
+             factors.cwiseProduct(rows_of(iterate.z, first, end) - rows_of(last_z, first, end));
+    });
+    pulls = pull_unit * sums.topRows(n).cast<double>();
   });
 }
 
 void Problem::compute_fields(const Vector& w, Vector& fields) const {
-  if (lazy_ == nullptr) {
-    for_each([&](Index mu, int /*thread*/) { compute_block_fields(mu, w, fields); });
-    return;
+  if (lazy_ != nullptr) {
+    fields = lazy_->multiply(w);
+  } else if ((w.array() == 0).all()) {
+    fields.setZero();
+  } else {
+    for_each([&](Index first, Index end, int /*thread*/) {
+      blocks_->multiply(first, w, rows_of(fields, first, end));
+    });
   }
-  fields = lazy_->multiply(w);
-  for_each([&](Index mu, int /*thread*/) { manifolds_->block(fields, mu) *= y_[mu]; });
+  fields.array() *= row_labels_.array();
 }
 
 void Problem::compute_pulls(Iterate& iterate) {
   if (lazy_ == nullptr) {
-    add_block_pulls(iterate, [](Index /*mu*/, int /*thread*/) {});
+    compute_block_pulls(iterate, [](Index /*first*/, Index /*end*/, int /*thread*/) {});
     return;
   }
-  for_each([&](Index mu, int /*thread*/) { compute_excess(mu, iterate); });
-  for (Index column = 0; column < n_pulls(); ++column) {
-    Vector signed_z(iterate.z.size());
-    for_each([&](Index mu, int /*thread*/) {
-      manifolds_->block(signed_z, mu) =
-          (pull_column(mu) == column ? y_[mu] : 0) * manifolds_->block(iterate.z, mu);
-    });
-    iterate.pulls.col(column) = lazy_->multiply_transposed(std::move(signed_z));
+  for_each([&](Index first, Index end, int /*thread*/) { compute_excess(first, end, iterate); });
+  for (int column = 0; column < n_pulls(); ++column) {
+    iterate.pulls.col(column) = lazy_->multiply_transposed(signed_z(iterate, 0, y_.size(), column));
   }
 }
 
-void Problem::compute_block_fields(Index mu, const Vector& w, Vector& fields) const {
-  auto block = manifolds_->block(fields, mu);
-  blocks_->multiply(mu, w, block);
-  block *= y_[mu];
+Vector Problem::signed_z(const Iterate& iterate, Index first, Index end, int column) const {
+  const double lowest = fit_intercept_ && column == 1 ? 0 : -1;
+  const double highest = fit_intercept_ && column == 0 ? 0 : 1;
+  return rows_of(row_labels_, first, end).cwiseMax(lowest).cwiseMin(highest).cwiseProduct(rows_of(iterate.z, first, end));
 }
 
-void Problem::compute_excess(Index mu, Iterate& iterate) const {
-  iterate.excess[mu] =
-      iterate.totals[mu] > 0
-          ? std::max(0.0,
-                     manifolds_->excess(mu, manifolds_->block(iterate.z, mu), iterate.totals[mu],
-                                        manifolds_->block(iterate.fields, mu)))
-          : 0;
+void Problem::compute_excess(Index first, Index end, Iterate& iterate) const {
+  // A point is its own anchor.
+  for (Index mu = first; mu < end && !manifolds_->are_points(); ++mu) {
+    iterate.excess[mu] =
+        iterate.totals[mu] > 0
+            ? std::max(0.0,
+                       manifolds_->excess(mu, manifolds_->block(iterate.z, mu), iterate.totals[mu],
+                                          manifolds_->block(iterate.fields, mu)))
+            : 0;
+  }
 }
 
-void Problem::add_block_pulls(Iterate& iterate, const Visit& before) {
-  sum_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
-    for (Index mu = manifolds_->chunk_start(chunk); mu < manifolds_->chunk_start(chunk + 1); ++mu) {
-      before(mu, thread);
-      compute_excess(mu, iterate);
-      if (iterate.totals[mu] > 0) {
-        blocks_->accumulate(mu, 0, manifolds_->block(iterate.z, mu), y_[mu],
-                            pulls.col(pull_column(mu)));
-      }
+void Problem::compute_block_pulls(Iterate& iterate, const Visit& before) {
+  iterate.pulls.setZero();
+  add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
+    const Index first = manifolds_->chunk_start(chunk);
+    const Index end = manifolds_->chunk_start(chunk + 1);
+    before(first, end, thread);
+    compute_excess(first, end, iterate);
+    for (int column = 0; column < n_pulls(); ++column) {
+      blocks_->accumulate(first, 0, signed_z(iterate, first, end, column), 1, pulls.col(column));
     }
   });
 }
 
-void Problem::sum_pulls(Iterate& iterate,
-                        const std::function<void(Index, int, Eigen::Ref<Matrix>)>& pull_of_chunk) {
+void Problem::add_pulls(Iterate& iterate, const PullOfChunk& pull_of_chunk) {
   workers_->run(manifolds_->n_chunks(), [&](Index chunk, int thread) {
     auto pulls = partial_pulls_.middleCols(n_pulls() * chunk, n_pulls());
     pulls.setZero();
     pull_of_chunk(chunk, thread, pulls);
   });
-  iterate.pulls.setZero();
   for (Index chunk = 0; chunk < manifolds_->n_chunks(); ++chunk) {
     iterate.pulls.leftCols(n_pulls()) += partial_pulls_.middleCols(n_pulls() * chunk, n_pulls());
   }
-}
-
-DualUpdate::DualUpdate(const Problem& problem, const ShapedManifolds& manifolds, double c)
-    : problem_(&problem),
-      manifolds_(&manifolds),
-      hinge_(problem.hinge(c)),
-      buffers_(problem.workers().size()) {}
-
-Hinge DualUpdate::prepare(Index mu, int thread, double k, const Vector& previous,
-                          const Iterate& iterate) {
-  Vector& p = buffers_[thread].p;
-  p = manifolds_->block(iterate.fields, mu) - k * manifolds_->block(previous, mu);
-  // The intercept shifts every field alike, which is the same as lowering the margin.
-  return {1 - problem_->y()[mu] * iterate.b, hinge_.softness / k, hinge_.cap * k};
-}
-
-Projection DualUpdate::apply(Index mu, int thread, double k, const Vector& previous,
-                             Iterate& iterate) {
-  const Hinge hinge = prepare(mu, thread, k, previous, iterate);
-  const Shape& shape = manifolds_->shape(mu);
-  auto z = manifolds_->block(iterate.z, mu);
-  const Projection projection =
-      shape.project(buffers_[thread].p, hinge, z, buffers_[thread].scratch);
-  z /= k;
-  iterate.totals[mu] = projection.total / k;
-  iterate.lowest[mu] = shape.lowest_field(manifolds_->block(iterate.fields, mu));
-  return projection;
-}
-
-Curvature DualUpdate::curvature(Index mu, int thread, double k, const Vector& previous,
-                                const Iterate& iterate) {
-  const Hinge hinge = prepare(mu, thread, k, previous, iterate);
-  return manifolds_->shape(mu).curvature(buffers_[thread].p, hinge, buffers_[thread].scratch);
 }
 
 }  // namespace softmanifold

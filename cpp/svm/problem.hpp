@@ -8,8 +8,9 @@
 
 #include <cstdint>
 #include <functional>
-#include <vector>
+#include <optional>
 
+#include "linalg/rough_rows.hpp"
 #include "runtime/workers.hpp"
 #include "svm/lazy_manifolds.hpp"
 #include "svm/manifolds.hpp"
@@ -34,13 +35,16 @@ struct Iterate {
 
 class Problem {
  public:
-  using Visit = std::function<void(Index mu, int thread)>;
+  // Visits manifolds first to end − 1. Short runs spare points the cost of a call for each.
+  using Visit = std::function<void(Index first, Index end, int thread)>;
 
   Problem(Manifolds& manifolds, Vector y, Penalty penalty, bool fit_intercept, Workers& workers);
 
   Manifolds& manifolds() const { return *manifolds_; }
   // Null for a lazy ensemble.
   const Blocks* blocks() const { return blocks_; }
+  // Null unless the rows are in memory.
+  const StoredManifolds* stored() const { return stored_; }
   Workers& workers() const { return *workers_; }
   const Vector& y() const { return y_; }
   Penalty penalty() const { return penalty_; }
@@ -63,17 +67,35 @@ class Problem {
   void compute_fields(const Vector& w, Vector& fields) const;
   void compute_pulls(Iterate& iterate);
 
+  // Makes a rough copy of stored rows, unless it takes more bytes. Returns whether there is one.
+  bool make_rough_copy(double most_bytes);
+  void drop_rough_copy() { rough_.reset(); }
+  // A sweep over that copy, for an iterate whose w has moved by `change` since its last sweep. It
+  // adds to the fields and pulls that it finds, so its error is in proportion to what has changed.
+  void sweep_roughly(Iterate& iterate, const Vector& change, const Visit& update);
+
  private:
-  void compute_block_fields(Index mu, const Vector& w, Vector& fields) const;
-  void compute_excess(Index mu, Iterate& iterate) const;
-  // Adds up the pulls that `pull_of_chunk` leaves in each chunk's columns.
-  void sum_pulls(
-      Iterate& iterate,
-      const std::function<void(Index chunk, int thread, Eigen::Ref<Matrix> pulls)>& pull_of_chunk);
-  void add_block_pulls(Iterate& iterate, const Visit& before);
+  using PullOfChunk = std::function<void(Index chunk, int thread, Eigen::Ref<Matrix> pulls)>;
+
+  // The part of a vector with one entry per row that belongs to manifolds first to end − 1.
+  template <class RowVector>
+  auto rows_of(RowVector& entries, Index first, Index end) const {
+    const Index start = manifolds_->first_row(first);
+    return entries.segment(start, manifolds_->first_row(end) - start);
+  }
+  // Streams a chunk's rows a run at a time. Given a run whose products are known, visit(first, end)
+  // returns its rows' coefficients in the pull.
+  template <class Scalar, class VisitRun>
+  void stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRun& visit) const;
+  // The coefficients of those manifolds' rows in one column of the pulls.
+  Vector signed_z(const Iterate& iterate, Index first, Index end, int column) const;
+  void compute_excess(Index first, Index end, Iterate& iterate) const;
+  // Adds the pulls that `pull_of_chunk` leaves in each chunk's columns to the iterate's.
+  void add_pulls(Iterate& iterate, const PullOfChunk& pull_of_chunk);
+  void compute_block_pulls(Iterate& iterate, const Visit& before);
   // Only an intercept needs the pulls of the classes apart.
   int n_pulls() const { return fit_intercept_ ? 2 : 1; }
-  int pull_column(Index mu) const { return fit_intercept_ && y_[mu] > 0 ? 1 : 0; }
+  int pull_column(double y) const { return static_cast<int>(fit_intercept_) & (y > 0 ? 1 : 0); }
 
   Manifolds* manifolds_;
   const Blocks* blocks_;
@@ -81,34 +103,21 @@ class Problem {
   LazyManifolds* lazy_;
   Workers* workers_;
   Vector y_;
+  Vector row_labels_;
   Penalty penalty_;
   bool fit_intercept_;
   Matrix partial_pulls_;
+  std::optional<RoughRows> rough_;
 };
 
-// The anchor projection as an update of the dual: z⁺ = (v − p)/k, where v is the projection of
-// p = fields + y b − k z. Message passing and the Newton method differ only in k and in w.
-class DualUpdate {
- public:
-  DualUpdate(const Problem& problem, const ShapedManifolds& manifolds, double c);
-
-  // Reads iterate.fields, iterate.b and `previous`; writes manifold mu's z, total and lowest field.
-  Projection apply(Index mu, int thread, double k, const Vector& previous, Iterate& iterate);
-  Curvature curvature(Index mu, int thread, double k, const Vector& previous,
-                      const Iterate& iterate);
-
- private:
-  struct alignas(64) Buffers {
-    Vector p;
-    Scratch scratch;
+// Makes a Visit of visit(mu, thread).
+template <class VisitOne>
+Problem::Visit one_by_one(VisitOne visit) {
+  return [visit](Index first, Index end, int thread) {
+    for (Index mu = first; mu < end; ++mu) {
+      visit(mu, thread);
+    }
   };
-
-  Hinge prepare(Index mu, int thread, double k, const Vector& previous, const Iterate& iterate);
-
-  const Problem* problem_;
-  const ShapedManifolds* manifolds_;
-  Hinge hinge_;
-  std::vector<Buffers> buffers_;
-};
+}
 
 }  // namespace softmanifold

@@ -11,12 +11,10 @@ namespace {
 constexpr double kRoundingAllowance = 16;
 }  // namespace
 
-Search::Search(Problem& problem, const Goal& goal, Index max_iter, double memory_limit,
-               const Solution* previous)
+Search::Search(Problem& problem, const Goal& goal, const Limits& limits, const Solution* previous)
     : problem_(&problem),
       goal_(goal),
-      max_iter_(max_iter),
-      memory_limit_(memory_limit),
+      limits_(limits),
       previous_(previous) {
   // Whatever happens later, there is w = 0 to return, with its gap.
   solution_.c = goal.c;
@@ -27,7 +25,7 @@ Search::Search(Problem& problem, const Goal& goal, Index max_iter, double memory
   keep(origin);
   if (problem.fit_intercept() && std::abs(problem.y().mean()) == 1) {
     outcome_ = Status::kTrivial;  // The intercept alone classifies a single class.
-  } else if (max_iter <= 0) {
+  } else if (limits.n_iter <= 0) {
     outcome_ = Status::kMaxIter;
   }
 }
@@ -88,23 +86,43 @@ void Search::note_nonzero() {
   }
 }
 
-bool Search::submit(const Iterate& iterate) {
+std::optional<Status> Search::judge(const Iterate& iterate) {
   problem_->workers().poll();
   latest_ = certify(*problem_, goal_.c, iterate);
   if (latest_.trivial) {
-    outcome_ = Status::kTrivial;
-  } else if (latest_.gap < target_gap() || answers(iterate)) {
-    outcome_ = Status::kOptimal;
-  } else if (goal_.c == kInfinity && latest_.margin <= 0 && latest_.cancellation <= kCancellation) {
-    outcome_ = Status::kNotSeparable;
+    return Status::kTrivial;
+  }
+  if (latest_.gap < target_gap() || answers(iterate)) {
+    return Status::kOptimal;
+  }
+  if (goal_.c == kInfinity && latest_.margin <= 0 && latest_.cancellation <= kCancellation) {
+    return Status::kNotSeparable;
+  }
+  return std::nullopt;
+}
+
+bool Search::submit(const Iterate& iterate) {
+  if (const std::optional<Status> status = judge(iterate)) {
+    outcome_ = status;
   }
   if (over() || (latest_.gap <= best().gap && std::isfinite(latest_.squared_norm))) {
     keep(iterate);
   }
-  if (++solution_.n_iter >= max_iter_ && !over()) {
+  count(1);
+  return over();
+}
+
+bool Search::estimate(const Iterate& iterate) {
+  count(1);
+  return judge(iterate).has_value();
+}
+
+void Search::count(Index n_iter) {
+  solution_.n_iter += n_iter;
+  limits_.n_iter -= n_iter;
+  if (limits_.n_iter <= 0 && !over()) {
     outcome_ = Status::kMaxIter;
   }
-  return over();
 }
 
 void Search::keep(const Iterate& iterate) {
@@ -118,7 +136,7 @@ void Search::keep(const Iterate& iterate) {
   solution_.slacks = (1 - (latest_.scale * iterate.lowest + solution_.b * y).array()).max(0.0);
   solution_.z = iterate.z;
   solution_.totals = iterate.totals;
-  for (Index mu = 0; problem_->fit_intercept() && mu < manifolds.count(); ++mu) {
+  for (Index mu = 0; latest_.class_factors.minCoeff() < 1 && mu < manifolds.count(); ++mu) {
     const double factor = latest_.class_factors[y[mu] > 0 ? 1 : 0];
     manifolds.block(solution_.z, mu) *= factor;
     solution_.totals[mu] *= factor;
@@ -126,7 +144,7 @@ void Search::keep(const Iterate& iterate) {
 }
 
 void Search::require_memory(double n_numbers) const {
-  if (n_numbers * sizeof(double) > memory_limit_) {
+  if (n_numbers * sizeof(double) > limits_.memory) {
     throw MemoryLimit();
   }
 }

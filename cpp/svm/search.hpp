@@ -17,7 +17,8 @@ enum class Method : std::uint8_t {
   kNewton,
   kCuttingPlane,
   kGradient,
-  kInterpolation
+  kInterpolation,
+  kRowSpace,  // A step of a plan, which runs the later ones in other coordinates.
 };
 
 // The last two stop, as if optimal, at the first w that shows the answer to be yes.
@@ -29,6 +30,12 @@ struct Goal {
   double tol;
   double objective_tol = 0;
   Question question = Question::kOptimum;
+};
+
+struct Limits {
+  Index n_iter;
+  double memory;      // In bytes, for a factorisation.
+  double rough_copy;  // In bytes.
 };
 
 // The cutting plane's anchors, with their factorisation.
@@ -55,11 +62,13 @@ struct Solution {
 class Search {
  public:
   // `previous` is a solution for another c to start from, or null.
-  Search(Problem& problem, const Goal& goal, Index max_iter, double memory_limit,
-         const Solution* previous);
+  Search(Problem& problem, const Goal& goal, const Limits& limits, const Solution* previous);
 
   Problem& problem() const { return *problem_; }
   double c() const { return goal_.c; }
+  const Goal& goal() const { return goal_; }
+  // What is left of them.
+  const Limits& limits() const { return limits_; }
 
   // Hands the search to a method, and returns the point for it to start from.
   Iterate begin(Method method);
@@ -69,6 +78,11 @@ class Search {
 
   // Counts an iteration and certifies it. Returns whether the search is over.
   bool submit(const Iterate& iterate);
+  // Counts an iteration, not the last, whose sweep was rough and so proves nothing. It sets
+  // latest(), and returns whether an exact sweep like it would end the search.
+  bool estimate(const Iterate& iterate);
+  // Counts iterations that were made elsewhere.
+  void count(Index n_iter);
   // Takes a proof that the optimum is not w = 0.
   void note_nonzero();
   bool over() const { return outcome_.has_value(); }
@@ -91,12 +105,13 @@ class Search {
 
  private:
   bool answers(const Iterate& iterate) const;
+  // Sets latest(), and returns the status that it would prove.
+  std::optional<Status> judge(const Iterate& iterate);
   void keep(const Iterate& iterate);
 
   Problem* problem_;
   Goal goal_;
-  Index max_iter_;
-  double memory_limit_;
+  Limits limits_;
   const Solution* previous_;
   Method method_ = Method::kAuto;
   Certificate latest_;

@@ -29,21 +29,6 @@ constexpr double kUsableRung = 1e-9;
 // A gap this far below ‖w‖² means that only digits are missing.
 constexpr double kNearlyOptimal = 1e-5;
 
-void run(Method method, Search& search, Index patience) {
-  const Manifolds& manifolds = search.problem().manifolds();
-  if (method == Method::kMessagePassing) {
-    run_message_passing(search, dynamic_cast<const ShapedManifolds&>(manifolds), patience);
-  } else if (method == Method::kGradient) {
-    run_gradient(search, dynamic_cast<const ShapedManifolds&>(manifolds));
-  } else if (method == Method::kNewton) {
-    run_newton(search, dynamic_cast<const StoredManifolds&>(manifolds));
-  } else if (method == Method::kInterpolation) {
-    run_interpolation(search, dynamic_cast<const StoredManifolds&>(manifolds));
-  } else {
-    run_cutting_plane(search);
-  }
-}
-
 bool is_exhausted(const Solution& solution) {
   return solution.status == Status::kMaxIter || solution.status == Status::kMemoryLimit;
 }
@@ -62,11 +47,11 @@ Solution as_least_slack(Solution solution, Status status) {
   Certificate& certificate = solution.certificate;
   solution.status = status;
   certificate.objective = certificate.loss;
-  certificate.gap = (certificate.gap + 3 * certificate.squared_norm) / solution.c;
-  if (certificate.cancellation > kLeastSlackCancellation) {
-    // A small feature may allow a far longer and better classifier, so the only bound is 0.
-    certificate.gap = std::max(certificate.gap, certificate.loss);
-  }
+  // Unless the anchors cancel, a small feature may allow a far longer and better classifier. That
+  // leaves the bound that always holds: no loss is below 0.
+  certificate.gap = certificate.cancellation > kLeastSlackCancellation
+                        ? certificate.loss
+                        : std::min((certificate.gap + 3 * certificate.squared_norm) / solution.c, certificate.loss);
   solution.z /= solution.c;
   solution.totals /= solution.c;
   return solution;
@@ -85,10 +70,57 @@ const Solution& Solver::search(double c, double objective_tol) {
   return search(make_plan(*problem_, settings_.method, c), c, objective_tol);
 }
 
+RowSpace& Solver::row_space(const Search& search) {
+  if (!row_space_) {
+    search.require_memory(RowSpace::n_numbers(problem_->manifolds()));
+    row_space_ = std::make_unique<RowSpace>(*problem_);
+    row_space_solver_ = std::make_unique<Solver>(row_space_->problem(), settings_);
+  }
+  return *row_space_;
+}
+
+void Solver::run(Method method, const Plan& plan, Search& search) {
+  const Manifolds& manifolds = problem_->manifolds();
+  if (method == Method::kMessagePassing) {
+    run_message_passing(search, dynamic_cast<const ShapedManifolds&>(manifolds), plan.patience);
+    return;
+  }
+  problem_->drop_rough_copy();
+  if (method == Method::kGradient) {
+    run_gradient(search, dynamic_cast<const ShapedManifolds&>(manifolds));
+  } else if (method == Method::kNewton) {
+    run_newton(search, *problem_->stored());
+  } else if (method == Method::kInterpolation) {
+    run_interpolation(search, row_space(search).factor());
+  } else if (method == Method::kRowSpace) {
+    search_row_space(plan, search);
+  } else {
+    run_cutting_plane(search);
+  }
+}
+
+// Runs the rest of the plan there, with room in the tolerance for the rounding of the way back.
+void Solver::search_row_space(Plan plan, Search& search) {
+  RowSpace& space = row_space(search);
+  Solver& solver = *row_space_solver_;
+  if (solver.problem_->penalty() != problem_->penalty() || !last_) {
+    solver.problem_->set_penalty(problem_->penalty());
+    solver.last_.reset();
+  }
+  solver.settings_.tol = settings_.tol / 2;
+  solver.settings_.limits = search.limits();
+  solver.n_iter_ = 0;
+  plan.methods.erase(plan.methods.begin(),
+                     std::find(plan.methods.begin(), plan.methods.end(), Method::kRowSpace) + 1);
+  space.lift(solver.search(plan, search.c(), search.goal().objective_tol / 2), search);
+}
+
 const Solution& Solver::search(const Plan& plan, double c, double objective_tol) {
   const Goal goal{c, settings_.tol, objective_tol, settings_.question};
   const Solution* previous = last_ && last_->c < kInfinity ? &*last_ : nullptr;
-  Search search(*problem_, goal, settings_.max_iter - n_iter_, settings_.memory_limit, previous);
+  Limits limits = settings_.limits;
+  limits.n_iter -= n_iter_;
+  Search search(*problem_, goal, limits, previous);
   // Message passing that failed at a smaller c would fail again.
   auto method = plan.methods.begin();
   if (previous != nullptr && previous->method != *method && *method == Method::kMessagePassing &&
@@ -98,7 +130,7 @@ const Solution& Solver::search(const Plan& plan, double c, double objective_tol)
   Status otherwise = Status::kStalled;
   for (; method != plan.methods.end() && !search.over(); ++method) {
     try {
-      run(*method, search, plan.patience);
+      run(*method, plan, search);
     } catch (const MemoryLimit&) {
       otherwise = Status::kMemoryLimit;
       continue;
@@ -147,7 +179,8 @@ Solution Solver::solve_hard_margin() {
       return shortcut;
     }
   }
-  const Method first = make_plan(*problem_, settings_.method, kInfinity).methods.front();
+  const std::vector<Method> methods = make_plan(*problem_, settings_.method, kInfinity).methods;
+  const Method first = methods[methods.front() == Method::kRowSpace ? 1 : 0];
   double rung = kFirstRung;
   while (first != Method::kCuttingPlane && rung <= kLastHardRung) {
     const Solution& soft = search_rung(rung, 1 / rung);

@@ -1,9 +1,11 @@
 // Solves one problem for a sequence of c, each from the solution before.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "svm/plan.hpp"
+#include "svm/row_space.hpp"
 #include "svm/search.hpp"
 
 namespace softmanifold {
@@ -11,9 +13,8 @@ namespace softmanifold {
 struct Settings {
   Method method;
   double tol;           // Converged when gap ≤ tol·‖w‖².
-  Index max_iter;       // For each c, over all the methods tried.
+  Limits limits;        // For each c, over all the methods tried.
   bool least_slack;     // At c = ∞, solve eq 40 if eq 39 has no solution.
-  double memory_limit;  // In bytes, for a factorisation.
   Question question;
 };
 
@@ -28,6 +29,9 @@ class Solver {
   // Runs the methods of a plan in turn, and leaves the result in last_.
   const Solution& search(double c, double objective_tol = 0);
   const Solution& search(const Plan& plan, double c, double objective_tol);
+  void run(Method method, const Plan& plan, Search& search);
+  void search_row_space(Plan plan, Search& search);
+  RowSpace& row_space(const Search& search);
   // The problem at c‖x‖² = rung, to a relative gap.
   const Solution& search_rung(double rung, double objective_tol);
   Solution solve_infinite();
@@ -38,6 +42,9 @@ class Solver {
   Settings settings_;
   std::optional<Solution> last_;
   Index n_iter_ = 0;
+  // Made when first needed, and kept for the next c.
+  std::unique_ptr<RowSpace> row_space_;
+  std::unique_ptr<Solver> row_space_solver_;
 };
 
 }  // namespace softmanifold

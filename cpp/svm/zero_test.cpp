@@ -46,7 +46,7 @@ bool run_zero_test(Search& search, const ShapedManifolds& manifolds, Index max_s
     // The gradient is the fields of the pull, so the pull takes the place of w.
     iterate.w = ahead.pull;
     const double shift = momentum.balance_weight() * ahead.imbalance;
-    problem.sweep(iterate, [&](Index mu, int thread) {
+    problem.sweep(iterate, one_by_one([&](Index mu, int thread) {
       const Shape& shape = manifolds.shape(mu);
       const auto fields = manifolds.block(iterate.fields, mu);
       Hinge hinge = weight_at_zero(problem, problem.y()[mu] * intercept);
@@ -57,7 +57,7 @@ bool run_zero_test(Search& search, const ShapedManifolds& manifolds, Index max_s
                                         manifolds.block(iterate.z, mu), scratch[thread])
                                .total;
       iterate.lowest[mu] = shape.lowest_field(fields);
-    });
+    }));
     if (search.submit(iterate)) {
       return true;
     }

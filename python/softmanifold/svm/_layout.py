@@ -33,6 +33,7 @@ def run_core(problem: Problem, c: Floats, settings: dict[str, Any]) -> list[Resu
         "penalty": problem.penalty,
         "fit_intercept": problem.fit_intercept,
         "least_slack": problem.on_inseparable == "least_slack",
+        "copy_limit": settings["memory_limit"],
         **settings,
     }
     if isinstance(manifolds, LazyManifolds):

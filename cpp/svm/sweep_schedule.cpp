@@ -1,0 +1,52 @@
+#include "svm/sweep_schedule.hpp"
+
+#include <algorithm>
+#include "svm/tune.hpp"
+
+namespace softmanifold {
+
+namespace {
+
+// Some tens of times the copy's relative error.
+constexpr double kShortestRoughStep = 5e-4;
+// With fewer features or entries, reading the rows is the lesser part of a sweep.
+constexpr Index kFewestRoughFeatures = 128;
+constexpr Index kFewestRoughEntries = 1 << 18;
+// With this many features to a row, the sweeps are too few to repay the copy.
+constexpr Index kMostFeaturesPerRow = 16;
+
+}  // namespace
+
+bool SweepSchedule::may_be_rough(const Vector& w) const {
+  const Manifolds& manifolds = search_->problem().manifolds();
+  const Index n = manifolds.n_features();
+  const bool repays = n >= kFewestRoughFeatures && n * manifolds.n_rows() >= kFewestRoughEntries &&
+                      n < kMostFeaturesPerRow * manifolds.n_rows();
+  // Whether w ≠ 0 can be settled by any sweep, so each must be exact.
+  return TUNE("ROUGH", 1) && repays && search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
+         !nearly_over_ && search_->limits().n_iter > 1 &&
+         (w - last_w_).norm() > TUNE("SHORT", kShortestRoughStep) * (w - exact_w_).norm() &&
+         search_->problem().make_rough_copy(search_->limits().rough_copy);
+}
+
+bool SweepSchedule::sweep(Iterate& iterate, const Problem::Visit& update, bool must_be_exact) {
+  if (!must_be_exact && may_be_rough(iterate.w)) {
+    search_->problem().sweep_roughly(iterate, iterate.w - last_w_, update);
+    nearly_over_ = search_->estimate(iterate);
+  } else {
+    if (TUNE("V", 0)) std::printf("EXACT ");
+    search_->problem().sweep(iterate, update);
+    search_->submit(iterate);
+    exact_w_ = iterate.w;
+    nearly_over_ = false;
+  }
+  // An exact sweep that comes too early costs more than a rough one too many.
+  const double gap = search_->latest().gap;
+  const double next_gap = gap * std::min(1.0, 2 * gap / last_gap_);
+  nearly_over_ = nearly_over_ || (last_gap_ < kInfinity && next_gap < search_->target_gap());
+  last_gap_ = gap;
+  last_w_ = iterate.w;
+  return search_->over();
+}
+
+}  // namespace softmanifold

@@ -1,0 +1,30 @@
+// Which of a method's sweeps read the data, and which their rough copy.
+//
+// Rough sweeps converge to the optimum of a problem whose error is in proportion to how far w has
+// moved since the last exact one. So an exact sweep comes when the steps have shrunk to near that
+// error, and when it may end the search. Only exact sweeps are certified.
+#pragma once
+
+#include "svm/search.hpp"
+
+namespace softmanifold {
+
+class SweepSchedule {
+ public:
+  explicit SweepSchedule(Search& search) : search_(&search) {}
+
+  // Sweeps, and tells the search. Returns whether it is over. Only w and b may have changed in the
+  // iterate since the last call.
+  bool sweep(Iterate& iterate, const Problem::Visit& update, bool must_be_exact);
+
+ private:
+  bool may_be_rough(const Vector& w) const;
+
+  Search* search_;
+  Vector last_w_;
+  Vector exact_w_;
+  double last_gap_ = kInfinity;
+  bool nearly_over_ = false;
+};
+
+}  // namespace softmanifold
