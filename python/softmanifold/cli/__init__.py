@@ -3,7 +3,7 @@
 import click as _click
 
 from softmanifold import __version__
-from softmanifold.cli import _analyze, _fit, _program, _scaling, _sweep, _theory
+from softmanifold.cli import _analyze, _bench, _fit, _program, _scaling, _sweep, _theory
 
 __all__ = ["main"]
 
@@ -11,7 +11,14 @@ __all__ = ["main"]
 @_click.group(
     "softmanifold",
     cls=_program.Program,
-    commands=[_fit.fit, _theory.theory, _sweep.sweep, _scaling.scaling, _analyze.analyze],
+    commands=[
+        _fit.fit,
+        _theory.theory,
+        _sweep.sweep,
+        _scaling.scaling,
+        _analyze.analyze,
+        _bench.bench,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @_click.version_option(__version__, message="softmanifold %(version)s")

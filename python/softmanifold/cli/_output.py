@@ -5,11 +5,14 @@ import json
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import click
 import numpy as np
 
 from softmanifold import _atomic
+
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def check_destinations(paths: Mapping[str, str], sources: Sequence[str] = ()) -> None:
@@ -26,6 +29,12 @@ def check_destinations(paths: Mapping[str, str], sources: Sequence[str] = ()) ->
             raise ValueError(f"{option} and {other} both name {path!r}; choose another file")
         with writing(path, option):
             _atomic.check_writable(path)
+
+
+def check_plot(path: str) -> None:
+    """Refuse a name for a figure whose suffix gives no format."""
+    if Path(path).suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"--plot must end in {', '.join(_PLOT_SUFFIXES)}; got {path!r}")
 
 
 @contextlib.contextmanager

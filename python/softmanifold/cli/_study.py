@@ -1,7 +1,6 @@
 """What the commands that run a study share: their options, and the files they write."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +16,6 @@ EPILOG = (
     "Exit codes: 0 done, 1 bad input, 2 bad command line, 4 some instance failed or a result is "
     "in doubt (everything is still printed and saved), 130 interrupted."
 )
-_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _FILE = click.Path(readable=False)
 _OPTIONS = [
     click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the study."),
@@ -54,8 +52,8 @@ class Files:
         plot = self._paths.get("--plot")
         store = {"--store": options["store"]} if options["store"] else {}
         _output.check_destinations(store | self._paths)
-        if plot is not None and Path(plot).suffix.lower() not in _PLOT_SUFFIXES:
-            raise ValueError(f"--plot must end in {', '.join(_PLOT_SUFFIXES)}; got {plot!r}")
+        if plot is not None:
+            _output.check_plot(plot)
 
     def write(
         self, result: "Sweep | Scaling", panels: Sequence[tuple[str, dict[str, str]]]

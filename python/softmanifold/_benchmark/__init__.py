@@ -1,0 +1,1 @@
+"""Races of the compiled kernels against their NumPy twins, for ``softmanifold bench``."""

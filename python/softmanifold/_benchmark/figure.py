@@ -1,0 +1,29 @@
+"""The figure of ``softmanifold bench``."""
+
+from collections.abc import Sequence
+
+from softmanifold._benchmark.kernels import Row
+from softmanifold._native import instruction_set
+from softmanifold.plot import _canvas
+
+
+def save(rows: Sequence[Row], path: str) -> None:
+    """Draw the times and their ratios against the size. Pairs that disagree have no ratio."""
+    figure, (times, ratios) = _canvas.panels(1, 2)
+    kernels = list(dict.fromkeys(row.kernel for row in rows))
+    for kernel, color in zip(kernels, _canvas.colors(len(kernels)), strict=True):
+        own = [row for row in rows if row.kernel == kernel]
+        sizes = [row.size for row in own]
+        times.plot(sizes, [row.core_seconds for row in own], "o-", color=color)
+        times.plot(sizes, [row.twin_seconds for row in own], "o--", color=color, fillstyle="none")
+        ratios.plot(sizes, [row.ratio for row in own], "o-", color=color, label=kernel)
+    times.plot([], [], "ko-", label=f"core ({instruction_set})")
+    times.plot([], [], "ko--", fillstyle="none", label="NumPy twin")
+    ratios.axhline(1, color="gray", linewidth=1)
+    for ax, label in [(times, "seconds on one thread"), (ratios, "twin's time over the core's")]:
+        ax.set(xscale="log", yscale="log")
+        ticks = sorted({row.size for row in rows})
+        ax.set_xticks(ticks, map(str, ticks))
+        ax.set_xticks([], minor=True)
+        _canvas.finish(ax, "size", label)
+    _canvas.save(figure, path)
