@@ -1,12 +1,14 @@
 """Runs the benchmarks, and rewrites the tables and the plot of docs/performance.md.
 
-Run as ``python bench/report.py [PYTEST ARGUMENTS]`` on an idle machine. With arguments such as
-``-k points``, the other rows are those last measured in this checkout.
+Run as ``python bench/report.py [PYTEST ARGUMENTS]`` on an idle Linux machine. Arguments such as
+``bench/test_points.py`` or ``-k tall`` choose the rows to measure, and the others are those last
+measured in this checkout. ``-m huge`` measures the two largest lazy instances, which nothing else
+does, and ``--page-only`` measures nothing.
 """
 
-import json
+import os
+import platform
 import re
-import statistics
 import subprocess
 import sys
 from importlib.metadata import version
@@ -14,111 +16,126 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+import records
 import softmanifold as sm
+import tables
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/performance.md"
-LATEST = ROOT / ".benchmarks/latest.json"
-PACKAGES = ["numpy", "scipy", "scs", "clarabel", "daqp", "piqp", "scikit-learn"]
+FIGURE = ROOT / "docs/figures/performance.png"
+PYTEST = [sys.executable, "-m", "pytest", "--override-ini=testpaths=bench"]
+PACKAGES = [
+    "numpy",
+    "scipy",
+    "scs",
+    "clarabel",
+    "daqp",
+    "piqp",
+    "scikit-learn",
+    "rehline",
+    "cyanure",
+]
+# Between the page's markers <!-- KEY --> and <!-- end --> go the rows of each test_NAME.py listed,
+# under its heading if it has one.
+SECTIONS = {
+    "solver": {
+        "spheres": "Spheres and ellipsoids",
+        "lazy": "Lazy spheres",
+        "points": "Points",
+        "samples": "Samples",
+        "twins": "Against the NumPy twins",
+    },
+    **{name: {name: None} for name in ("theory", "analysis", "studies", "growth")},
+}
+TABLES = {"lazy": tables.limits_table, "growth": tables.growth_table}
+# The groups of rows that have a target for their geometric mean.
+GROUPS = {
+    "shapes": ("On spheres and ellipsoids against L-BFGS-B", 2),
+    "points": ("On points at N = 1000 against the best of LinearSVC, ReHLine and cyanure", 5),
+}
 
 
-def run_benchmarks(arguments):
-    """Return pytest's exit code, the processor, and the latest record of each benchmark."""
-    LATEST.parent.mkdir(exist_ok=True)
-    raw = LATEST.with_name("run.json")
-    command = [sys.executable, "-m", "pytest", "bench", "-s", "--benchmark-quiet"]
-    code = subprocess.run([*command, f"--benchmark-json={raw}", *arguments], cwd=ROOT).returncode
-    run = json.loads(raw.read_text())
-    records = json.loads(LATEST.read_text()) if arguments and LATEST.exists() else {}
-    records |= {entry["fullname"]: entry["extra_info"] for entry in run["benchmarks"]}
-    LATEST.write_text(json.dumps(records))
-    return code, run["machine_info"]["cpu"], records
+def benchmark_names():
+    """Return the name of every benchmark, in order."""
+    command = [*PYTEST, "-m", "huge or not huge", "--collect-only", "--verbosity=-1"]
+    listing = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if listing.returncode:
+        sys.exit(f"the benchmarks cannot be listed:\n{listing.stdout}{listing.stderr}")
+    return [line for line in listing.stdout.splitlines() if "::" in line]
 
 
-def table(header, rows):
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def subsection(name, heading, measured):
+    """Return one file's table and means. `measured` has None for a benchmark with no record."""
+    own = [record for test, record in measured.items() if f"/test_{name}.py::" in test]
+    rows = [record for record in own if record]
+    paragraphs = [f"### {heading}"] if heading else []
+    paragraphs.append(TABLES.get(name, tables.race_table)(rows))
+    for group in dict.fromkeys(row["group"] for row in rows if row.get("group")):
+        members = [row for row in rows if row["group"] == group]
+        paragraphs.append(tables.mean_sentence(*GROUPS[group], members))
+    if len(rows) < len(own):
+        paragraphs.append(f"Not measured: {len(own) - len(rows)} of the {len(own)} rows.")
+    return "\n\n".join(paragraphs)
 
 
-def rounded(value):
-    return f"{float(f'{value:.3g}'):,g}"
-
-
-def duration(seconds):
-    return f"{rounded(seconds)} s" if seconds >= 1 else f"{rounded(1e3 * seconds)} ms"
-
-
-def is_met(race):
-    return (
-        race["ratio"] <= race["at_most"] if race["at_most"] else race["ratio"] >= race["at_least"]
-    )
-
-
-def race_row(race):
-    def entry(name):
-        error = race["errors"][name]
-        return duration(race["seconds"][name]) + ("" if error is None else f" ({error:.0e})")
-
-    peers = [f"{name} {entry(name)}" for name in race["seconds"] if name != "softmanifold"]
-    if race["at_most"]:
-        ratio, target = f"costs {rounded(race['ratio'])}", f"≤ {race['at_most']}"
-    else:
-        ratio, target = f"{rounded(race['ratio'])}×", f"≥ {race['at_least']}"
-    target += "" if is_met(race) else ", **missed**"
-    return [race["work"], entry("softmanifold"), "; ".join(peers), ratio, target]
-
-
-def race_table(races):
-    text = table(["Work", "softmanifold", "Against", "Ratio", "Target"], map(race_row, races))
-    ratios = [race["ratio"] for race in races if any("LinearSVC" in n for n in race["seconds"])]
-    if ratios:
-        mean = rounded(statistics.geometric_mean(ratios))
-        text += f"\n\nAgainst LinearSVC the geometric mean is {mean}×, for a target of 5."
-    return text
-
-
-def growth_table(jobs):
-    rows = []
-    for job in jobs:
-        for run in job["growth"]:
-            sizes = ", ".join(f"{name} = {size:,}" for name, size in run["sizes"].items())
-            data = f"{rounded(run['data'] / 1e6)} MB" if run["data"] else ""
-            growth = rounded(run["seconds"] / job["growth"][0]["seconds"])
-            extra = f"{rounded(round(run['extra'] / 1e6, 1))} MB"
-            work = job["work"] if run is job["growth"][0] else ""
-            rows.append([work, sizes, duration(run["seconds"]), growth, data, extra, run["result"]])
-    return table(["Job", "Size", "Time", "Growth", "Data", "Other memory", "Result"], rows)
+def filled(page, texts):
+    """Return the page with each text between its markers."""
+    for key, text in texts.items():
+        parts = re.split(rf"(?s)<!-- {key} -->.*?<!-- end -->", page)
+        if len(parts) != 2:
+            sys.exit(f"{PAGE} must have <!-- {key} --> and then <!-- end --> exactly once")
+        page = f"<!-- {key} -->\n\n{text}\n\n<!-- end -->".join(parts)
+    return page
 
 
 def plot(races):
     """Draw the comparisons with other programs and with the NumPy twins."""
-    races = [r for r in races if r["at_least"] and r["at_least"] != 1.6][::-1]
-    figure = Figure(figsize=(9, 1 + 0.19 * len(races)), layout="constrained")
+    races = [
+        race
+        for race in reversed(races)
+        if race["at_least"] and tables.speedup(race) and not race["work"].startswith("Two ")
+    ]
+    figure = Figure(figsize=(10, 1 + 0.19 * len(races)), layout="constrained")
     ax, places = figure.subplots(), range(len(races))
-    colors = ["tab:blue" if is_met(race) else "tab:orange" for race in races]
-    ax.barh(places, [race["ratio"] - 1 for race in races], left=1, color=colors)
+    colors = ["tab:blue" if tables.is_met(race) else "tab:orange" for race in races]
+    ax.barh(places, [tables.speedup(race) - 1 for race in races], left=1, color=colors)
     ax.plot([race["at_least"] for race in races], places, "k|", label="target")
+    bounds = [place for place in places if tables.is_bound(races[place])]
+    if bounds:
+        ends = [tables.speedup(races[place]) for place in bounds]
+        ax.plot(ends, bounds, "k>", markersize=4, label="lower bound")
     ax.set_yticks(places, [race["work"] for race in races], fontsize=8)
     ax.set(xscale="log", xlabel="times faster than the best peer", ylim=(-1, len(races)))
     ax.legend(loc="lower right")
-    figure.savefig(ROOT / "docs/figures/performance.png", dpi=90)
+    figure.savefig(FIGURE, dpi=90)
+
+
+def write_page(measured):
+    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores"
+    texts = {"machine": f"{processor}, `{sm.instruction_set}`; {versions}."}
+    for key, files in SECTIONS.items():
+        texts[key] = "\n\n".join(subsection(*file, measured) for file in files.items())
+    PAGE.write_text(filled(PAGE.read_text("utf-8"), texts), "utf-8")
+    plot([record for record in measured.values() if record and "errors" in record])
 
 
 def main(arguments):
-    code, cpu, records = run_benchmarks(arguments)
-    races = {name: record for name, record in records.items() if "ratio" in record}
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    sections = {
-        "machine": f"{cpu['brand_raw']}, {cpu['count']} cores, `{sm.instruction_set}`; {versions}.",
-        "growth": growth_table([record for record in records.values() if "growth" in record]),
-    }
-    for part in ("solver", "theory", "analysis", "studies"):
-        sections[part] = race_table([r for name, r in races.items() if f"test_{part}.py" in name])
-    page = PAGE.read_text("utf-8")
-    for name, text in sections.items():
-        before, _, after = re.split(rf"(?s)(<!-- {name} -->.*?<!-- end -->)", page)
-        page = f"{before}<!-- {name} -->\n\n{text}\n\n<!-- end -->{after}"
-    PAGE.write_text(page, "utf-8")
-    plot(list(races.values()))
+    names, code = benchmark_names(), 0
+    if arguments != ["--page-only"]:
+        command = [*PYTEST, "-s", "--benchmark-quiet", *arguments]
+        code = subprocess.run(command, cwd=ROOT).returncode
+    if code not in (0, 1):
+        sys.exit(f"pytest stopped with code {code}, so the page is unchanged")
+    kept = records.load()
+    measured = {name: kept.get(name) or None for name in names}
+    if not any(measured.values()):
+        sys.exit(f"{records.FILE} holds no measurement, so the page is unchanged")
+    write_page(measured)
+    for name in names:
+        if not measured[name]:
+            print(f"not measured: {name}")
     return code
 
 

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 from sklearn.datasets import load_digits
 
 import softmanifold as sm
+from softmanifold._benchmark.timing import Agreement
 
 N_DRAWS = 200
 
@@ -20,13 +21,16 @@ def population(n_manifolds=50, n_samples=50, n_features=2000, spread=1.0, rank=0
     return centers[:, None] + spread * normal((n_manifolds, n_samples, n_features))
 
 
-def analyze(manifolds, n_draws=N_DRAWS, rank=0, n_threads=1, **parts):
-    """What the peer computes: the hard capacity, the radius and the dimension."""
-    count, size, width = manifolds.shape
-    samples = sm.Samples(manifolds.reshape(-1, width), np.repeat(np.arange(count), size))
-    parts = {"soft": False, "participation": False, "predict": False, "joint": False} | parts
-    result = sm.analyze(samples, rank=rank, n_draws=n_draws, n_threads=n_threads, **parts)
+def analyze(manifolds, n_threads=1, **options):
+    result = sm.analyze(sm.Samples(*flat(manifolds)), n_threads=n_threads, **options)
+    assert result.converged
     return result.capacity.hard, result.capacity.hard_stderr, result.radius, result.dimension
+
+
+def hard_only(manifolds, n_draws=N_DRAWS, rank=0, n_threads=1):
+    """What the peer computes: the hard capacity, the radius and the dimension."""
+    parts = {"soft": False, "participation": False, "predict": False, "joint": False}
+    return analyze(manifolds, n_threads, rank=rank, n_draws=n_draws, **parts)
 
 
 def with_nnls(manifolds, n_draws=N_DRAWS):
@@ -56,33 +60,44 @@ def relative_stderr(result):
     return result[1] / result[0]
 
 
+def difference(result, first):
+    """Capacities may differ by four standard errors, and radii and dimensions by 5%."""
+    allowed = max(4 * np.hypot(result[1], first[1]), 1e-6 * first[0])
+    geometry = np.abs(np.divide(result[2:], first[2:]) - 1) / 0.05
+    return float(np.max([abs(result[0] - first[0]) / allowed, *geometry]))
+
+
+JUDGE = {
+    "agreement": Agreement("difference over what the draws allow", 1, difference),
+    "error": relative_stderr,
+}
+
+
 def race_nnls(race, work, manifolds, target, n_draws=N_DRAWS):
-    results = []
+    peers = {"nnls": partial(with_nnls, manifolds, n_draws)}
+    race(work, partial(hard_only, manifolds, n_draws), peers, **JUDGE, at_least=target)
 
-    def error(result):
-        results.append(result)
-        return relative_stderr(result)
 
+def test_defaults(race):
+    """All that `sm.analyze` does unasked, though the peer gives only the hard capacity."""
+    manifolds = population()
+    # The peer gets the draws that bring it to our default standard error.
+    n_draws = round(N_DRAWS * (relative_stderr(with_nnls(manifolds)) / 0.005) ** 2)
     race(
-        work,
-        partial(analyze, manifolds, n_draws),
-        {"nnls": partial(with_nnls, manifolds, n_draws)},
-        error=error,
-        at_least=target,
+        "`sm.analyze` at its defaults, P = 50, 50 samples, N = 2000",
+        partial(analyze, manifolds),
+        {"nnls, hard capacity only": partial(with_nnls, manifolds, n_draws)},
+        **JUDGE,
+        at_least=1,
     )
-    ours, theirs = results
-    assert ours[0] == pytest.approx(theirs[0], abs=4 * np.hypot(ours[1], theirs[1]))
-    assert ours[2:] == pytest.approx(theirs[2:], rel=0.05)
 
 
 def test_capacity(race):
-    race_nnls(race, "Capacity analysis, P = 50, 50 samples, N = 2000", population(), 15)
+    race_nnls(race, "Hard capacity only, P = 50, 50 samples, N = 2000, 200 draws", population(), 15)
 
 
 OTHERS = {
     "N = 20,000": partial(population, n_features=20_000),
-    "P = 500": partial(population, 500),
-    "P = 5, 500 samples": partial(population, 5, 500),
     "P = 3, 1,000 samples": partial(population, 3, 1000),
     "P = 10, 1,000 samples, N = 100": partial(population, 10, 1000, 100),
     "small manifolds": partial(population, spread=0.1),
@@ -95,31 +110,28 @@ OTHERS = {
 def test_capacity_of_larger_and_unfriendly_data(race, name):
     manifolds = OTHERS[name]()
     n_draws = N_DRAWS if manifolds.shape[1] < 500 else 20
-    race_nnls(race, f"Capacity analysis with {name}, {n_draws} draws", manifolds, 1, n_draws)
+    race_nnls(race, f"Hard capacity only, {name}, {n_draws} draws", manifolds, 1, n_draws)
 
 
 def test_center_removal(race):
     manifolds = population(rank=3)
     race(
-        "Capacity analysis with centre removal",
-        partial(analyze, manifolds, rank=None),
-        {"without": partial(analyze, manifolds)},
-        error=relative_stderr,
+        "Hard capacity only, with centre removal",
+        partial(hard_only, manifolds, rank=None),
+        yardsticks={"without": partial(hard_only, manifolds)},
+        **JUDGE,
         at_most=2,
     )
 
 
-@pytest.mark.parametrize("n_draws", [N_DRAWS, None])
-def test_two_threads(race, n_draws):
-    run = partial(analyze, population(), n_draws, soft=n_draws is None)
-    work = f"{n_draws} draws" if n_draws else "both capacities at default accuracy"
-    race(
-        f"Two threads on the capacity analysis, {work}",
-        partial(run, n_threads=2),
-        {"one thread": run},
-        error=relative_stderr,
-        at_least=1.6,
-    )
+THREADED = {"the hard capacity only, 200 draws": hard_only, "`sm.analyze` at its defaults": analyze}
+
+
+@pytest.mark.parametrize("name", THREADED)
+def test_two_threads(race, name):
+    run = partial(THREADED[name], population())
+    ours = partial(run, n_threads=2)
+    race(f"Two threads on {name}", ours, {"one thread": run}, **JUDGE, at_least=1.6)
 
 
 def joint(X, groups, n_draws):
@@ -147,10 +159,10 @@ def flat(manifolds):
 
 
 JOINT = {
-    "digits": (partial(load_digits, return_X_y=True), 200, 5),
+    "digits": (partial(load_digits, return_X_y=True), 60, 5),
     "P = 50, 20 samples, N = 2000": (lambda: flat(population(50, 20)), 12, 1),
     "P = 100, 50 samples, N = 640": (lambda: flat(population(100, 50, 640, 0.3)), 4, 1),
-    "P = 10, 1,000 samples, N = 200": (lambda: flat(population(10, 1000, 200)), 12, 1),
+    "P = 10, 1,000 samples, N = 200": (lambda: flat(population(10, 1000, 200)), 8, 1),
     "a steep spectrum": (lambda: flat(population(20, 50, 200) / np.arange(1, 201) ** 1.5), 24, 1),
     "a large common mean": (lambda: flat(population(20, 50, 200, 0.5) + 100), 24, 1),
 }
@@ -160,18 +172,10 @@ JOINT = {
 def test_joint_capacity(race, name):
     make, n_draws, target = JOINT[name]
     X, groups = make()
-    results = []
-
-    def error(result):
-        results.append(result)
-        return relative_stderr(result)
-
     race(
         f"Joint hard capacity, {name}, {n_draws} draws",
         partial(joint, X, groups, n_draws),
         {"nnls": partial(joint_with_nnls, X, groups, n_draws)},
-        error=error,
+        **JUDGE,
         at_least=target,
     )
-    ours, theirs = results
-    assert ours[0] == pytest.approx(theirs[0], rel=1e-6, abs=4 * np.hypot(ours[1], theirs[1]))

@@ -1,6 +1,5 @@
 """How time and memory grow with a job. Each size runs in a process of its own, on Linux."""
 
-import loky
 import pytest
 
 import growth_jobs as jobs
@@ -14,23 +13,20 @@ JOBS = {
         {"N": 400, "P": 40, "M": 50},
         [{"N": 4000}, {"P": 400}, {"M": 500}],
     ),
-    "Analyse samples": (
+    "Analyse samples, hard capacity only": (
         jobs.analysis,
         {"N": 2000, "P": 50, "M": 50},
         [{"N": 20_000}, {"P": 500}, {"M": 500}],
     ),
-    "Solve lazy spheres, P = 0.8 N": (jobs.lazy_spheres, {"N": 10**5}, [{"N": 10**6}]),
 }
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_growth(benchmark, name):
     job, usual, changes = JOBS[name]
-
-    def run(sizes):
-        with loky.ProcessPoolExecutor(1, env={"OPENBLAS_NUM_THREADS": "1"}) as pool:
-            return {"sizes": sizes, **pool.submit(jobs.measure, job, sizes).result()}
-
-    rows = benchmark.pedantic(lambda: [run(usual | change) for change in [{}, *changes]], rounds=1)
-    benchmark.extra_info.update(work=name, growth=rows)
-    print("", name, *rows, sep="\n")
+    runs = benchmark.pedantic(
+        lambda: [jobs.measure_apart(job, usual | change) for change in [{}, *changes]]
+    )
+    benchmark.extra_info.update(work=name, runs=runs)
+    print("", name, *runs, sep="\n")
+    assert all(run["converged"] for run in runs)

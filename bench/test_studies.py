@@ -1,32 +1,37 @@
-"""Two workers against one. An error is the largest difference in q from a serial run."""
+"""Two workers against one. An error is the largest difference in q between the two."""
 
 from functools import partial
 
 import loky
+import numpy as np
 
 import softmanifold as sm
+from softmanifold._benchmark.timing import Agreement
 
 sweep = partial(
     sm.sweep, sm.Sphere(0.25, 10), [0.4, 0.8, 1.2], [1, 10], n_features=400, progress=False
 )
 
 
+def difference(result, first):
+    if set(result.table["status"]) != {"optimal"}:
+        return np.nan
+    return float(np.abs(result.table["q"].to_numpy() - first.table["q"].to_numpy()).max())
+
+
 def race_of_workers(race, work, two_workers, repeats):
-    serial = partial(sweep, repeats=repeats, n_threads=1)
-    expected = serial().table
-    assert set(expected["status"]) == {"optimal"}
-
-    def error(result):
-        difference = (result.table["q"] - expected["q"]).abs().max()
-        assert difference == 0
-        return float(difference)
-
-    ours = partial(two_workers, repeats=repeats, n_threads=2)
-    race(work, ours, {"one worker": serial}, error=error, at_least=1.6)
+    race(
+        work,
+        partial(two_workers, repeats=repeats, n_threads=2),
+        {"one worker": partial(sweep, repeats=repeats, n_threads=1)},
+        agreement=Agreement("largest difference in q", 0, difference),
+        at_least=1.6,
+    )
 
 
 def test_two_workers(race):
-    race_of_workers(race, "Sweep of 30 instances at N = 400, two workers", sweep, 5)
+    sweep(repeats=2, n_threads=2)  # Starts the workers.
+    race_of_workers(race, "Two workers on a sweep of 30 instances at N = 400", sweep, 5)
 
 
 def test_two_workers_that_must_first_start(race):
@@ -35,4 +40,5 @@ def test_two_workers_that_must_first_start(race):
         loky.get_reusable_executor(reuse=True).shutdown()
         return result
 
-    race_of_workers(race, "Sweep of 90 instances, two workers started and stopped", cold, 15)
+    loky.get_reusable_executor(reuse=True).shutdown()
+    race_of_workers(race, "Two workers, started and stopped, on a sweep of 90 instances", cold, 15)

@@ -1,7 +1,7 @@
 """The theory's kernels against their NumPy and SciPy twins.
 
 An error is the largest duality gap of eq 52 for anchors, and for a curve the largest relative
-difference from the twin's q.
+difference between the two values of q.
 """
 
 import os
@@ -12,13 +12,10 @@ import pytest
 from scipy.optimize import nnls
 
 import softmanifold as sm
-
-SPHERE = sm.Sphere(0.25, 10)
-
-
-def gaussian_cloud(n_points, dim):
-    return sm.Cloud(np.random.default_rng(0).standard_normal((n_points, dim)) / np.sqrt(dim))
-
+from softmanifold._anchor_samples import independent_draws
+from softmanifold._benchmark import pairs
+from softmanifold._benchmark.pairs import SAME_ANCHORS, gaussian_cloud, order_parameters
+from softmanifold._benchmark.timing import Agreement, relative_difference
 
 CLOUDS = {
     "the paper's cloud, 100 points in 20 dimensions": sm.Cloud.power_law(100, 0.25, 20, 1.5),
@@ -28,12 +25,6 @@ CLOUDS = {
     "1,000 Gaussian points in 20 dimensions": gaussian_cloud(1000, 20),
     "1,000 points of the paper's cloud": sm.Cloud.power_law(1000, 0.25, 20, 1.5),
 }
-
-
-def order_parameters(cloud):
-    """At half the soft capacity and c = 10; they need not be accurate."""
-    state = sm.theory.predict(cloud, sm.theory.capacity(cloud, rtol=1).soft / 2, 10, rtol=1)
-    return state.q, state.ck
 
 
 def optimality_error(cloud, q, ck):
@@ -55,24 +46,25 @@ def nnls_loop(cloud, q, ck, n_draws):
     """The least that a loop over SciPy can do: the weights of each draw, and nothing else."""
     root = np.sqrt(ck / (1 + ck))
     matrix = np.vstack([np.full(len(cloud.points), 1 / root), cloud.points.T])
-    targets = np.random.default_rng(0).standard_normal((n_draws, len(matrix)))
-    targets[:, 0] = root * (q**-0.5 - targets[:, 0])
+    targets = -independent_draws(n_draws, cloud.dim, seed=0)
+    targets[:, 0] = root * (q**-0.5 + targets[:, 0])
     return np.array([nnls(matrix, target)[0] for target in targets])
+
+
+def anchors_difference(result, first):
+    if isinstance(result, np.ndarray):
+        return relative_difference(result.sum(axis=1), first.dual_weights)
+    return SAME_ANCHORS.difference(result, first)
 
 
 @pytest.mark.parametrize("c", [10, np.inf])
 def test_sphere_curve(race, c):
-    alpha = np.linspace(0.01, 1.78, 200)
-    ours = partial(sm.theory.predict, SPHERE, alpha, c, n_threads=1)
-    twin = partial(sm.reference.predict, SPHERE, alpha, c)
-    exact = twin().q
-    assert exact.min() > 0
-    assert np.allclose(ours().q, exact, rtol=1e-9, atol=0)
+    pair = pairs.quadrature(200, c)
     race(
         f"Theory of spheres, 200 loads, c = {c:g}",
-        ours,
-        {"sm.reference": twin},
-        error=lambda state: float(np.abs(state.q / exact - 1).max()),
+        pair.core,
+        {"sm.reference": pair.twin},
+        agreement=pair.agreement,
         at_least=20,
     )
 
@@ -90,17 +82,18 @@ def test_anchor_sampling(race, name):
         "sm.reference": partial(sm.reference.anchors, *arguments),
         "nnls loop": partial(nnls_loop, *arguments),
     }
-    race(f"Anchor sampling, {name}", ours, peers, error=error, at_least=15)
+    agreement = Agreement("relative difference in the steps", 1e-8, anchors_difference)
+    race(f"Anchor sampling, {name}", ours, peers, agreement=agreement, error=error, at_least=15)
 
 
 def test_anchor_iteration(race):
-    cloud = CLOUDS["100 Gaussian points in 20 dimensions"]
-    arguments = (cloud, *order_parameters(cloud), 1000, 0, "iteration")
+    cloud, pair = gaussian_cloud(100, 20), pairs.anchor_iteration(1000)
     race(
         "Anchor iteration, 100 Gaussian points in 20 dimensions",
-        partial(sm.theory.anchors, *arguments, n_threads=1),
-        {"sm.reference": partial(sm.reference.anchors, *arguments)},
-        error=optimality_error(*arguments[:3]),
+        pair.core,
+        {"sm.reference": pair.twin},
+        agreement=pair.agreement,
+        error=optimality_error(cloud, *order_parameters(cloud)),
         at_least=15,
     )
 
@@ -114,6 +107,7 @@ def test_anchor_sampling_on_two_threads(race, name):
         f"Two threads: anchor sampling, {name}",
         partial(sm.theory.anchors, *arguments, n_threads=2),
         {"one thread": partial(sm.theory.anchors, *arguments, n_threads=1)},
+        agreement=SAME_ANCHORS,
         error=optimality_error(*arguments[:3]),
         at_least=1.6,
     )
@@ -122,10 +116,11 @@ def test_anchor_sampling_on_two_threads(race, name):
 def test_anchor_sampling_grows_no_faster_than_the_cloud(race):
     small, large = (sm.Cloud.power_law(n_points, 0.25, 20, 1.5) for n_points in (100, 1000))
     arguments = (*order_parameters(small), 20_000)
+    error = optimality_error(large, *arguments[:2])
     race(
         "Anchor sampling, 1,000 points against 100",
         partial(sm.theory.anchors, large, *arguments, n_threads=1),
-        {"100 points": partial(sm.theory.anchors, small, *arguments, n_threads=1)},
-        error=lambda anchors: None,
+        yardsticks={"100 points": partial(sm.theory.anchors, small, *arguments, n_threads=1)},
+        agreement=Agreement("largest duality gap", 1e-11, lambda anchors, _: error(anchors)),
         at_most=10,
     )
