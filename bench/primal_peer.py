@@ -40,9 +40,14 @@ def with_lbfgs(problem, memory):
         # Less the constant cP, whose rounding would end the line search early.
         return w @ w + c * fields @ (fields - 2), 2 * half
 
+    start = np.zeros(centers.shape[1])
+    if has_axes:
+        # At 0 every manifold has a kink, on which the first line search fails near the capacity.
+        start = y @ centers
+        start /= np.linalg.norm(start)
     options = {"maxcor": memory, "ftol": 0, "gtol": 0, "maxiter": 10**6, "maxfun": 10**6}
     try:
-        minimize(evaluate, np.zeros(centers.shape[1]), jac=True, method="L-BFGS-B", options=options)
+        minimize(evaluate, start, jac=True, method="L-BFGS-B", options=options)
     except _Certified as certified:
         return certified.args[0]
     return None

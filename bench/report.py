@@ -48,10 +48,15 @@ SECTIONS = {
     **{name: {name: None} for name in ("theory", "analysis", "studies", "growth")},
 }
 TABLES = {"lazy": tables.limits_table, "growth": tables.growth_table}
-# The groups of rows that have a target for their geometric mean.
+# The geometric means of each group of rows.
 GROUPS = {
-    "shapes": ("On spheres and ellipsoids against L-BFGS-B", 2),
-    "points": ("On points at N = 1000 against the best of LinearSVC, ReHLine and cyanure", 5),
+    "shapes": [tables.Mean("On spheres and ellipsoids against L-BFGS-B", target=2)],
+    "points": [
+        tables.Mean("On points at N = 1000 against the strongest peer of each row"),
+        tables.Mean(
+            "Against the best of LinearSVC, ReHLine and cyanure", target=5, without="L-BFGS-B"
+        ),
+    ],
 }
 
 
@@ -72,7 +77,7 @@ def subsection(name, heading, measured):
     paragraphs.append(TABLES.get(name, tables.race_table)(rows))
     for group in dict.fromkeys(row["group"] for row in rows if row.get("group")):
         members = [row for row in rows if row["group"] == group]
-        paragraphs.append(tables.mean_sentence(*GROUPS[group], members))
+        paragraphs.append("\n".join(mean.sentence(members) for mean in GROUPS[group]))
     if len(rows) < len(own):
         paragraphs.append(f"Not measured: {len(own) - len(rows)} of the {len(own)} rows.")
     return "\n\n".join(paragraphs)

@@ -1,6 +1,7 @@
 """Turns the records of races and jobs into ratios, verdicts and Markdown."""
 
 import statistics
+from dataclasses import dataclass
 
 OURS = "softmanifold"
 
@@ -69,17 +70,31 @@ def race_table(races):
     return table(["Work", OURS, "Against", "Ratio", "Target"], map(race_row, races))
 
 
-def mean_sentence(subject, target, races):
-    """State the geometric mean of those races that have a ratio."""
-    counted = [race for race in races if speedup(race)]
-    if not counted:
-        return f"{subject}, no row has a ratio."
-    mean = statistics.geometric_mean(map(speedup, counted))
-    bound = "over " * any(map(is_bound, counted))
-    return (
-        f"{subject}, the geometric mean of the {len(counted)} rows with a ratio is "
-        f"{bound}{rounded(mean)}×, for a target of {verdict(str(target), mean >= target)}."
-    )
+@dataclass(frozen=True)
+class Mean:
+    """A geometric mean of speedups, which may leave out the peer named `without`."""
+
+    subject: str
+    target: float | None = None
+    without: str | None = None
+
+    def sentence(self, races):
+        """State the mean of those races that have a ratio."""
+        counted = [race for race in map(self._narrowed, races) if speedup(race)]
+        if not counted:
+            return f"{self.subject}, no row has a ratio."
+        mean = statistics.geometric_mean(map(speedup, counted))
+        text = f"{'over ' * any(map(is_bound, counted))}{rounded(mean)}×"
+        if self.target:
+            text += f", for a target of {verdict(str(self.target), mean >= self.target)}"
+        rows = f"{len(counted)} rows" + " with a ratio" * (len(counted) < len(races))
+        return f"{self.subject}, the geometric mean of the {rows} is {text}."
+
+    def _narrowed(self, race):
+        return race | {
+            key: {name: time for name, time in race[key].items() if name != self.without}
+            for key in ("seconds", "cut_off")
+        }
 
 
 def _sizes(run):

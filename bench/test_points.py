@@ -33,10 +33,12 @@ def labels(X, teacher=True):
 @pytest.mark.parametrize("alpha", [0.5, 1.8, 4])
 def test_random(race_solvers, alpha, c):
     points, y = sm.draw(sm.Point(), round(1000 * alpha), 1000, seed=0)
+    # Dual coordinate descent is quick only while the points are separable.
+    leaders = [REHLINE, CYANURE] if alpha < 2 else [CYANURE, REHLINE]
     race_solvers(
         f"Points, N = 1000, α = {alpha}, c = {c:g}",
         Problem(points.centers, y, c),
-        [CYANURE, LINEAR_SVC, REHLINE],
+        [*leaders, LINEAR_SVC, LBFGS],
         at_least=1,
         group="points",
     )
@@ -48,7 +50,10 @@ TALL = {
     "a noisy teacher": (False, True),
     "correlated features": (True, True),
 }
-SLACKS = {"squared slack": ("l2", [LBFGS]), "hinge": ("l1", [REHLINE, LINEAR_SVC_DUAL])}
+SLACKS = {
+    "squared slack": ("l2", [LBFGS, LINEAR_SVC, CYANURE, REHLINE]),
+    "hinge": ("l1", [REHLINE, LINEAR_SVC_DUAL]),
+}
 
 
 @pytest.mark.parametrize("name", TALL)

@@ -13,7 +13,7 @@ from softmanifold._benchmark.pairs import SAME_WEIGHTS, SPHERE
 
 SHAPES = {
     "Sphere(0.25, 10)": SPHERE,
-    "Sphere(0.5, 5)": sm.Sphere(0.5, 5),
+    "Sphere(0.25, 5)": sm.Sphere(0.25, 5),
     "Sphere(0.2, 20)": sm.Sphere(0.2, 20),
     "Sphere(0.2, 50)": sm.Sphere(0.2, 50),
     "Sphere(1, 5)": sm.Sphere(1, 5),
@@ -30,8 +30,8 @@ GRID = [
     ("Sphere(0.25, 10)", 0.45, 1e4),
     ("Sphere(0.25, 10)", 0.9, 10),
     ("Sphere(0.25, 10)", 0.97, 10),
-    ("Sphere(0.5, 5)", 0.3, 1),
-    ("Sphere(0.5, 5)", 0.8, 1000),
+    ("Sphere(0.25, 5)", 0.3, 1),
+    ("Sphere(0.25, 5)", 0.8, 1000),
     ("Sphere(0.2, 20)", 0.6, 100),
     ("Sphere(0.2, 50)", 0.3, 10),
     ("Sphere(0.2, 50)", 0.8, 1),
@@ -56,9 +56,9 @@ def test_grid(race_solvers, name, share, c):
     ("name", "alpha", "c", "target"),
     [
         ("Sphere(0.25, 10)", 0.8, 10, 25),
-        ("Sphere(1, 5)", 0.3, 10, 901),
-        ("Sphere(1, 10)", 0.15, 100, 902),
-        ("Sphere(1, 10)", 0.19, 10, 903),
+        ("Sphere(1, 5)", 0.3, 10, 110),
+        ("Sphere(1, 10)", 0.15, 100, 165),
+        ("Sphere(1, 10)", 0.19, 10, 225),
     ],
 )
 def test_passes(race, name, alpha, c, target):

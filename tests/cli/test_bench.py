@@ -140,7 +140,12 @@ def test_bad_input_is_refused_before_any_race(monkeypatch, tmp_path, arguments, 
 
 def test_it_needs_no_optional_package(tmp_path):
     process = run_python(f"""
-sys.modules.update(dict.fromkeys(["sklearn", "torch", "dask", "distributed", "pytest", "cvxpy"]))
+# SciPy takes a None in sys.modules for a module, so the imports themselves must fail.
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("sklearn", "torch", "dask", "distributed", "pytest", "cvxpy"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
 from softmanifold.cli import main
 main(["bench", "--size", "20", "--plot", {str(tmp_path / "races.png")!r}])
 """)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from matplotlib.ticker import LogLocator, NullFormatter
+
 from softmanifold._benchmark.kernels import Row
 from softmanifold._native import instruction_set
 from softmanifold.plot import _canvas
@@ -26,4 +28,9 @@ def save(rows: Sequence[Row], path: str) -> None:
         ax.set_xticks(ticks, map(str, ticks))
         ax.set_xticks([], minor=True)
         _canvas.finish(ax, "size", label)
+    # The curves fill the panel, and the colours hold for both.
+    ratios.legend(frameon=False, fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+    ratios.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ratios.yaxis.set_major_formatter("{x:g}")
+    ratios.yaxis.set_minor_formatter(NullFormatter())
     _canvas.save(figure, path)
