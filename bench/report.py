@@ -69,9 +69,14 @@ def benchmark_names():
     return [line for line in listing.stdout.splitlines() if "::" in line]
 
 
+def records_of(name, measured):
+    """Return the records of test_NAME.py, with None for a benchmark that has none."""
+    return [record for test, record in measured.items() if f"/test_{name}.py::" in test]
+
+
 def subsection(name, heading, measured):
-    """Return one file's table and means. `measured` has None for a benchmark with no record."""
-    own = [record for test, record in measured.items() if f"/test_{name}.py::" in test]
+    """Return one file's table and means."""
+    own = records_of(name, measured)
     rows = [record for record in own if record]
     paragraphs = [f"### {heading}"] if heading else []
     paragraphs.append(TABLES.get(name, tables.race_table)(rows))
@@ -109,7 +114,7 @@ def plot(races):
     if bounds:
         ends = [tables.speedup(races[place]) for place in bounds]
         ax.plot(ends, bounds, "k>", markersize=4, label="lower bound")
-    ax.set_yticks(places, [race["work"] for race in races], fontsize=8)
+    ax.set_yticks(places, [race["work"].replace("`", "") for race in races], fontsize=8)
     ax.set(xscale="log", xlabel="times faster than the best peer", ylim=(-1, len(races)))
     ax.legend(loc="lower right")
     figure.savefig(FIGURE, dpi=90)
@@ -123,7 +128,8 @@ def write_page(measured):
     for key, files in SECTIONS.items():
         texts[key] = "\n\n".join(subsection(*file, measured) for file in files.items())
     PAGE.write_text(filled(PAGE.read_text("utf-8"), texts), "utf-8")
-    plot([record for record in measured.values() if record and "errors" in record])
+    names = [name for files in SECTIONS.values() for name in files if name not in TABLES]
+    plot([record for name in names for record in records_of(name, measured) if record])
 
 
 def main(arguments):

@@ -18,7 +18,7 @@ CASES = {
     "small-0.9": (10**5, share(0.9), 10, {"n_iter": 32}),
     "small-0.97": (10**5, share(0.97), 10, {"n_iter": 45}),
     "small-stiff": (10**5, share(0.45), 1000, {"n_iter": 70}),
-    "million": (10**6, ("α = 0.8", 0.8), 10, {"seconds": 28, "extra": 4e9}),
+    "million": (10**6, ("α = 0.8", 0.8), 10, {"seconds": 21, "extra": 4e9}),
     "huge-0.97": (10**6, share(0.97), 10, {"extra": 24e9}),
     "huge-five-million": (5 * 10**6, ("α = 0.8", 0.8), 10, {"extra": 24e9}),
 }

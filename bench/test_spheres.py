@@ -76,8 +76,8 @@ def test_passes(race, name, alpha, c, target):
 
 def test_cone_solvers(race_solvers):
     """They take minutes at N = 1000, where they are far from the strongest peer."""
-    work = "Sphere(0.25, 10), N = 200, α = 0.8, c = 10, against cone solvers"
-    race_solvers(work, draw(SPHERE, 0.8, 200, 10), [SCS, CLARABEL], at_least=1)
+    work = "Sphere(0.25, 10), N = 200, α = 0.8, c = 10, with cone solvers"
+    race_solvers(work, draw(SPHERE, 0.8, 200, 10), [SCS, CLARABEL, LBFGS], at_least=1)
 
 
 def test_two_threads(race):

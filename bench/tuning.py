@@ -2,7 +2,6 @@
 
 import math
 import multiprocessing
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -47,8 +46,6 @@ def within(seconds, function):
     receiver, sender = context.Pipe(duplex=False)
 
     def work():
-        # cyanure prints advice from C++, whatever its settings.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         sender.send("started")
         sender.send(timed(function))
 
