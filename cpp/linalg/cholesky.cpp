@@ -23,10 +23,8 @@ void factorize_block(Eigen::Ref<Matrix> block, const ConstVectorRef& floors) {
   }
 }
 
-}  // namespace
-
-void add_outer_products(Eigen::Ref<Matrix> gram, const Eigen::Ref<const Matrix>& panel, double sign,
-                        Workers& workers) {
+template <class Panel>
+void add_products(Eigen::Ref<Matrix>& gram, const Panel& panel, double sign, Workers& workers) {
   if (panel.cols() == 0) {
     return;  // Eigen would divide by this when it chooses block sizes.
   }
@@ -39,6 +37,18 @@ void add_outer_products(Eigen::Ref<Matrix> gram, const Eigen::Ref<const Matrix>&
     gram.block(start + width, start, below, width).noalias() +=
         sign * panel.bottomRows(below) * strip.transpose();
   });
+}
+
+}  // namespace
+
+void add_outer_products(Eigen::Ref<Matrix> gram, const Eigen::Ref<const Matrix>& panel, double sign,
+                        Workers& workers) {
+  add_products(gram, panel, sign, workers);
+}
+
+void add_inner_products(Eigen::Ref<Matrix> gram, const Eigen::Ref<const Matrix>& panel, double sign,
+                        Workers& workers) {
+  add_products(gram, panel.transpose(), sign, workers);
 }
 
 void divide_by_factor(Eigen::Ref<Matrix> rows, const Eigen::Ref<const Matrix>& factor,

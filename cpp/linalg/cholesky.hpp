@@ -7,11 +7,15 @@
 
 namespace softmanifold {
 
-// The most columns to hand to add_outer_products at once.
+// The most columns to hand to add_outer_products at once, or rows to add_inner_products.
 inline constexpr Index kPanelWidth = 256;
 
 // gram += sign · panel panelᵀ
 void add_outer_products(Eigen::Ref<Matrix> gram, const Eigen::Ref<const Matrix>& panel, double sign,
+                        Workers& workers);
+
+// gram += sign · panelᵀ panel
+void add_inner_products(Eigen::Ref<Matrix> gram, const Eigen::Ref<const Matrix>& panel, double sign,
                         Workers& workers);
 
 // Replaces a positive definite matrix by its factor L. A pivot lost to rounding is raised to the

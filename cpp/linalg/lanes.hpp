@@ -18,14 +18,15 @@ namespace softmanifold {
 // does not depend on where the row lies in memory.
 template <class Scalar, int kWidth>
 using LanesOf = Eigen::Array<Scalar, kWidth, 1>;
+// Two registers: with more, the sums of four rows would not stay in them.
 template <class Scalar>
-inline constexpr int kWidest = 128 / sizeof(Scalar);
+inline constexpr int kWidest = 2 * Eigen::internal::packet_traits<Scalar>::size;
 
 template <class Scalar, int kWidth, class Entry>
 EIGEN_ALWAYS_INLINE LanesOf<Scalar, kWidth> load_lanes(const Entry* entries) {
   // Compilers widen entries through memory, at half the speed.
 #if defined(__AVX512F__) || defined(__AVX2__)
-  if constexpr (sizeof(Entry) < sizeof(Scalar) && kWidth * sizeof(Scalar) >= 64) {
+  if constexpr (sizeof(Entry) < sizeof(Scalar) && 2 * kWidth >= kWidest<Scalar>) {
     LanesOf<Scalar, kWidth> values;
     for (int i = 0; i < kWidth; i += Eigen::internal::packet_traits<Scalar>::size) {
 #ifdef __AVX512F__

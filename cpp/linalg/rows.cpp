@@ -13,6 +13,7 @@ namespace {
 
 // Rows read together, to keep several memory streams in flight and share each load of the vector.
 constexpr int kTogether = 4;
+constexpr Index kShortRow = 256;
 
 // One loop over a few rows of one format. Either half may be absent.
 template <class Scalar>
@@ -27,6 +28,7 @@ struct Pass {
   // sum += Σ coefficient·row
   const typename RowStream<Scalar>::Term* added = nullptr;
   Scalar* sum = nullptr;
+  const typename RowStream<Scalar>::Term* later_added = nullptr;  // To fetch, if none is multiplied.
 };
 
 // The rows are a parameter pack so that their loop unrolls and their sums stay in registers.
@@ -37,7 +39,7 @@ class Kernel {
       : pass_(pass),
         reader_(reader),
         multiplied_{(kMultiply ? pass.multiplied[kRows].entries : nullptr)...},
-        upcoming_{(kMultiply ? pass.upcoming[kRows].entries : nullptr)...},
+        upcoming_{(kMultiply ? pass.upcoming[kRows].entries : pass.later_added[kRows].row.entries)...},
         added_{(kAdd ? pass.added[kRows].row.entries : nullptr)...},
         factors_{(kAdd ? pass.added[kRows].coefficient : 0)...} {}
 
@@ -47,11 +49,10 @@ class Kernel {
     (sums[kRows].setZero(), ...);
     Index j = 0;
     for (; j + kWidth <= pass_.size; j += kWidth) {
-      if constexpr (kMultiply) {
-        (reader_.prefetch(upcoming_[kRows], j), ...);
-      }
+      (reader_.prefetch(upcoming_[kRows], j), ...);
       step(sums, j);
     }
+    (reader_.prefetch(upcoming_[kRows], j), ...);
     fold(sums, j);
   }
 
@@ -127,17 +128,19 @@ bool is_group(const Item* items, Index n_left, const Row& model) {
          });
 }
 
-// The group after this one, or failing that this one again. A prefetch cannot fault, so it does no
-// harm if that group's format differs.
-const Row* next_group(const Row* rows, Index n_left) {
-  return n_left >= Index{2} * kTogether ? rows + kTogether : rows;
+// A group far enough on to arrive in time, or failing that this one again. A prefetch cannot
+// fault, so it does no harm if that group's format differs.
+template <class Item>
+const Item* later_group(const Item* items, Index n_left, Index size) {
+  const Index ahead = size < kShortRow ? 4 * kTogether : kTogether;
+  return n_left >= ahead + kTogether ? items + ahead : items;
 }
 
 // Each of these takes a group or one row, and returns how many it took.
 template <class Scalar>
 Index multiply_some(Pass<Scalar> pass, Index n_left) {
   if (is_group(pass.multiplied, n_left, *pass.multiplied)) {
-    pass.upcoming = next_group(pass.multiplied, n_left);
+    pass.upcoming = later_group(pass.multiplied, n_left, pass.size);
     run<kTogether, true, false>(pass);
     return kTogether;
   }
@@ -147,7 +150,8 @@ Index multiply_some(Pass<Scalar> pass, Index n_left) {
 }
 
 template <class Scalar>
-Index add_some(const Pass<Scalar>& pass, Index n_left) {
+Index add_some(Pass<Scalar> pass, Index n_left) {
+  pass.later_added = later_group(pass.added, n_left, pass.size);
   if (is_group(pass.added, n_left, pass.added->row)) {
     run<kTogether, false, true>(pass);
     return kTogether;
@@ -168,7 +172,7 @@ void multiply_rows(const Row* rows, const ConstVectorRef& x, VectorRef products,
 
 void accumulate_rows(const Row* rows, const ConstVectorRef& coefficients, double factor,
                      VectorRef sum, const double* origin) {
-  constexpr Index kQueued = 64;
+  constexpr Index kQueued = 256;
   std::array<RowStream<double>::Term, kQueued> terms;
   for (Index i = 0; i < coefficients.size();) {
     Index count = 0;
@@ -190,7 +194,7 @@ void RowStream<Scalar>::multiply_through(Index row) {
     const Index n_left = n_rows_ - n_multiplied_;
     const Index which = queues_[1].size() > queues_[0].size() ? 1 : 0;
     Queue& queue = queues_[which];
-    const Pass<Scalar> pass{size_, origin_, next, next_group(next, n_left),
+    const Pass<Scalar> pass{size_, origin_, next, later_group(next, n_left, size_),
                             x_, products_ + n_multiplied_, queue.next, sums_ + which * size_};
     if (is_group(next, n_left, *next) && is_group(queue.next, queue.size(), *next)) {
       run<kTogether, true, true>(pass);

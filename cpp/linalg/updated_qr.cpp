@@ -64,9 +64,7 @@ void UpdatedQr::scale_rows(Index first, double factor, Workers& workers) {
   auto scaled = q_.block(first, 0, n_rows_ - first, n_cols_);
   Matrix gram = Matrix::Identity(n_cols_, n_cols_);
   for (Index start = 0; start < scaled.rows(); start += kPanelWidth) {
-    const Matrix panel =
-        scaled.middleRows(start, std::min(kPanelWidth, scaled.rows() - start)).transpose();
-    add_outer_products(gram, panel, square(factor) - 1, workers);
+    add_inner_products(gram, scaled.middleRows(start, std::min(kPanelWidth, scaled.rows() - start)), square(factor) - 1, workers);
   }
   scaled *= factor;
   factorize(gram, workers);

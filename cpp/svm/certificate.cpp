@@ -47,7 +47,7 @@ double cancellation(const Problem& problem, const Dual& dual) {
   // Without an intercept, a manifold at the origin cancels exactly, and has no scale of its own.
   const Vector& lengths = manifolds.lengths();
   const double at_origin = problem.fit_intercept() ? 0 : manifolds.typical_length();
-  const double mass = dual.totals.dot(lengths + at_origin * (lengths.array() == 0).cast<double>().matrix());
+  const double mass = dual.totals.dot(lengths + at_origin * (1 - is_positive(lengths.array())).matrix());
   return std::max(by_feature, dual.pull.norm() / std::max(mass, 1e-300));
 }
 
@@ -62,7 +62,7 @@ Eigen::ArrayXd complementarity(Penalty penalty, double c, const Vector& totals,
   if (penalty == Penalty::kSquared) {
     return surplus + (c * slacks - totals.array()).square() * (1 / c);
   }
-  const auto below_cap = (2 * totals.array() < c * (1 - kRounding)).cast<double>();
+  const auto below_cap = is_positive(c * (1 - kRounding) - 2 * totals.array());
   return surplus + below_cap * (c - 2 * totals.array()) * slacks;
 }
 
@@ -146,7 +146,7 @@ Certificate certify(const Problem& problem, double c, const Iterate& iterate) {
 
   // Lengthening (w, b) removes slack: all of it for the hard margin, which allows none, and
   // otherwise the traces left by rounding, which a large c would magnify.
-  const auto far_short = (fields <= 1 - kRemovableSlack).cast<double>();
+  const auto far_short = is_positive(1 - kRemovableSlack - fields);
   const double shortest = c == kInfinity ? result.margin : fields.max(far_short).minCoeff();
   if (c == kInfinity) {
     result.gap = kInfinity;

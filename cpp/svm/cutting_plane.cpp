@@ -155,7 +155,7 @@ class CuttingPlane {
         hinge_.cap < kInfinity ? search_->c() / previous.c : search_->warm_factor();
     set_.change_hinge(hinge_, factor, problem_->workers());
     read_working_set();
-    problem_->sweep(iterate_, [](Index /*first*/, Index /*end*/, int /*thread*/) {});
+    problem_->sweep(iterate_, visit_nothing);
     set_.correct([this](Index id) { return field(id); }, iterate_.w - iterate_.pull());
   }
 

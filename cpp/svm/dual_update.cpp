@@ -55,8 +55,7 @@ void DualUpdate::update_points(Index first, Index count, double k, Iterate& iter
   part(iterate.z) = (shortfall * part(stiffnesses_)).max(0.0).min(hinge_.cap);
   part(iterate.totals) = part(iterate.z);
   part(iterate.lowest) = part(iterate.fields);
-  const double cap = hinge_.cap;
-  part(stiffnesses_) *= (part(iterate.z).min(cap - part(iterate.z)) > 0).cast<double>();
+  part(stiffnesses_) *= is_positive(part(iterate.z).min(hinge_.cap - part(iterate.z)));
   part(traces_) = own_k * part(stiffnesses_);
 }
 

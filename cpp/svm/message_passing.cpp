@@ -97,21 +97,17 @@ class MessagePassing {
     const Eigen::Vector3d residuals(std::log(k_ + trace), std::log(growth),
                                     2 * std::atanh(imbalance / iterate_.totals.sum()));
     const double norm = iterate_.w.norm();
-    const double factor = 1 / (k_ + trace);
-    std::optional<Calibration::State> next;
-    if (norm == 0) {
-      next = calibration_.guess({factor * direction.norm(), factor * k_, iterate_.b});
-    } else if (!(slow_ && last_step_ < TUNE("CALOFF", 0)) && (share_ == 1 || TUNE("CALD", 1))) {
-      next = calibration_.correct({norm, k_, iterate_.b}, residuals);
-    }
-    if (next) {
-      const double scale = next->norm / direction.norm();
-      return {scale * direction, scale * k_, next->k, next->b};
-    }
-    if (TUNE("V", 0)) std::printf("plain ");
     // The plain iteration, with a Newton step on Σ y β = 0 of at most one margin.
-    return {factor * direction, factor * k_, factor * k_,
+    const double factor = 1 / (k_ + trace);
+    Calibration::State next{factor * direction.norm(), factor * k_,
             iterate_.b + imbalance / std::max({update_.stiffnesses().sum(), std::abs(imbalance), 1e-300})};
+    if (const auto target = norm == 0 ? calibration_.guess(next) : calibration_.correct({norm, k_, iterate_.b}, residuals)) {
+      next.norm *= std::pow(target->norm / next.norm, trust_);
+      next.k *= std::pow(target->k / next.k, trust_);
+      next.b += trust_ * (target->b - next.b);
+    }
+    const double scale = next.norm / direction.norm();
+    return {scale * direction, scale * k_, next.k, next.b};
   }
 
   // Damped as in Vila et al. (2015). Returns the squared length of the step, relative to w.
@@ -131,7 +127,10 @@ class MessagePassing {
     z_ = (share_ * next.memory) * iterate_.z + ((1 - share_) * k_) * z_;
 
     const double moved = std::max(std::abs(residual[n]), std::abs(std::log(norm / iterate_.w.norm())));
-    slow_ = slow_ || (step > TUNE("SLOW", 0.3) * last_step_ && moved < TUNE("SET", 0.15));
+    slow_ = slow_ || (step > TUNE("SLOW", 0.15) * last_step_ && moved < TUNE("SET", 0.15));
+    if (step > TUNE("SB", 1) * last_step_ && (slow_ || (TUNE("EARLY", 0) && step < 1))) {
+      trust_ *= TUNE("TRUST", 0.7);
+    }
     last_step_ = step;
     if (TUNE("V", 0)) std::printf("step %.3g gap %.3g k %.4g norm %.5g b %.4g moved %.3g slow %d share %.2f\n", step, search_->latest().gap / search_->latest().squared_norm, k_, norm, iterate_.b, moved, slow_, share_);
     if (slow_ && moved < TUNE("SET", 0.15)) {
@@ -163,6 +162,7 @@ class MessagePassing {
   double variance_;
   double k_ = 0.5;
   double share_ = 1;
+  double trust_ = 1;
   double last_step_ = kInfinity;
   bool slow_ = false;
 };

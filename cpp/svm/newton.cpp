@@ -23,6 +23,9 @@ constexpr int kIdleUpdates = 40;
 // point. That damps its step by a part in 10⁴ and leaves the optimum where it is.
 constexpr double kInterceptLength = 100;
 
+constexpr double kStiffest = 1e4;
+constexpr double kNegligibleK = 1e-9;
+
 // The easier the last inner problem was, the more k falls.
 double shrinkage(int n_steps) {
   if (n_steps <= 2) {
@@ -46,7 +49,13 @@ class Newton {
                              : 0),
         system_(search, manifolds, intercept_scale_),
         field_step_(manifolds.n_rows()),
+        tall_(is_tall(manifolds)),
         k_(manifolds.row_variances().mean()) {
+    // Under the squared penalty the primal of points is smooth by itself, and needs no multipliers
+    // unless it is stiff.
+    if (tall_ && kStiffest * softness_ > k_) {
+      k_ = kNegligibleK * softness_;
+    }
     if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
       k_ = std::min(k_, kWarmSlackening * previous->k / search.warm_factor());
     }
@@ -55,8 +64,10 @@ class Newton {
   void run() {
     double record = kInfinity;
     int idle = 0;
-    for (int n_steps = 1; !evaluate(); ++n_steps) {
+    evaluate();
+    for (int n_steps = 1; !search_->over(); ++n_steps) {
       if (!step() && n_steps < kMaxInnerSteps) {
+        reevaluate();
         continue;
       }
       if (evaluate()) {
@@ -75,6 +86,9 @@ class Newton {
       k_ = std::max(wanted, std::min(least, 10 * k_));
       multipliers_ = iterate_.z;
       n_steps = 0;
+      last_z_ = iterate_.z;
+      problem_->for_each(update_.visit(k_, iterate_));
+      reevaluate();
     }
     search_->solution().k = k_;
   }
@@ -86,13 +100,25 @@ class Newton {
     return search_->submit(iterate_);
   }
 
+  // The same, when the fields and z are already up to date and the pulls are those of last_z_.
+  void reevaluate() {
+    if (!tall_ || search_->limits().n_iter <= 2) {
+      evaluate();
+      return;
+    }
+    problem_->update_pulls(iterate_, last_z_);
+    if (search_->estimate(iterate_)) {
+      evaluate();
+    }
+  }
+
   // The rounding error of the pull, times k: z⁺ divides the error of the fields by k.
   double pull_noise() const {
     // Where the total is free, under the L1 penalty or the hard margin, the margin's error counts.
     const bool smooth = softness_ > 0;
     const double noise =
         field_noise(*manifolds_, iterate_.w) + (smooth ? 0 : kEpsilon * std::abs(iterate_.b));
-    const auto n_active = static_cast<double>((iterate_.z.array() != 0).count());
+    const auto n_active = is_positive(iterate_.z.array().abs()).sum();
     return noise * std::sqrt(n_active * manifolds_->row_variances().mean());
   }
 
@@ -103,16 +129,17 @@ class Newton {
     const double target = std::max(
         {search_->target_gap(), 1e-4 * std::min(search_->best().gap, search_->latest().objective),
          search_->beats_zero() ? 0 : square(enough), 1e-300});
-    return 3 * pull_noise() / std::sqrt(target);
+    return 3 * pull_noise() / std::sqrt(target) - (tall_ ? softness_ : 0);
   }
 
   // Takes one Newton step. Returns whether the inner problem is solved well enough.
   bool step() {
     const Index n = manifolds_->n_features();
+    last_z_ = iterate_.z;
     Vector descent(n + 1);
     descent << iterate_.pull() - iterate_.w, intercept_scale_ * problem_->y().dot(iterate_.totals);
     // Below the rounding error of the pull, further steps would only wander.
-    const double noise = pull_noise() / k_ + kEpsilon * iterate_.totals.dot(manifolds_->lengths());
+    const double noise = pull_noise() / (k_ + (tall_ ? softness_ : 0)) + kEpsilon * iterate_.totals.dot(manifolds_->lengths());
     const bool wandering = descent.squaredNorm() < square(noise);
     const Vector direction = system_.solve(update_, k_, iterate_, descent);
     const double decrement = descent.dot(direction);
@@ -129,14 +156,17 @@ class Newton {
   // slope, which is monotone, because the function's values drown in rounding long before.
   double line_search(const Vector& w_step, double b_step, double decrement) {
     problem_->compute_fields(w_step, field_step_);
-    const Iterate start = iterate_;
+    const Vector start_w = iterate_.w;
+    const double start_b = iterate_.b;
+    const Vector start_fields = iterate_.fields;
+    const Vector start_totals = problem_->fit_intercept() ? iterate_.totals : Vector();
     const auto slope_at = [&](double length) {
-      iterate_.w = start.w + length * w_step;
-      iterate_.b = start.b + length * b_step;
-      iterate_.fields = start.fields + length * field_step_;
+      iterate_.w = start_w + length * w_step;
+      iterate_.b = start_b + length * b_step;
+      iterate_.fields = start_fields + length * field_step_;
       problem_->for_each(update_.visit(k_, iterate_));
-      return length * w_step.squaredNorm() - decrement - (iterate_.z - start.z).dot(field_step_) -
-             b_step * problem_->y().dot(iterate_.totals - start.totals);
+      return length * w_step.squaredNorm() - decrement - (iterate_.z - last_z_).dot(field_step_) -
+             (b_step == 0 ? 0 : b_step * problem_->y().dot(iterate_.totals - start_totals));
     };
     struct Sample {
       double length;
@@ -170,10 +200,16 @@ class Newton {
   double intercept_scale_;
   NewtonSystem system_;
   Vector field_step_;
+  Vector last_z_;
+  bool tall_;
   double k_;
 };
 
 }  // namespace
+
+bool is_tall(const Manifolds& manifolds) {
+  return manifolds.are_points() && manifolds.count() > std::max<Index>(1000, 10 * manifolds.n_features());
+}
 
 void run_newton(Search& search, const StoredManifolds& manifolds) {
   Newton(search, manifolds).run();

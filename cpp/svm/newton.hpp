@@ -10,6 +10,9 @@
 
 namespace softmanifold {
 
+// Whether they are points, and so many that passes over them cost more than the factorisation.
+bool is_tall(const Manifolds& manifolds);
+
 // Returns when the search is over, or when it has stopped making progress.
 void run_newton(Search& search, const StoredManifolds& manifolds);
 

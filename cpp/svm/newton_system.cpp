@@ -196,9 +196,7 @@ Vector NewtonSystem::solve_by_rows(const WriteRows& write, Index rank, double k,
   });
   Matrix system = k * Matrix::Identity(rank, rank);
   for (Index start = 0; start < g.size(); start += kPanelWidth) {
-    const Matrix panel =
-        rows.middleRows(start, std::min(kPanelWidth, g.size() - start)).transpose();
-    add_outer_products(system, panel, 1, workers);
+    add_inner_products(system, rows.middleRows(start, std::min(kPanelWidth, g.size() - start)), 1, workers);
   }
   factorize(system, workers);
   Vector multipliers = rows.transpose() * g;

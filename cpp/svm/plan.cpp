@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+
+#include "svm/newton.hpp"
 #include "svm/tune.hpp"
 
 namespace softmanifold {
@@ -38,7 +40,7 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   }
   // A Newton solve costs about as much as 2N sweeps, and converging takes about 30 patiences.
   const Index n = problem.manifolds().n_features();
-  const Index patience = std::max<Index>(12, std::min(n, problem.manifolds().n_rows()) / 15);
+  const Index patience = std::max<Index>(12, std::min(n, problem.manifolds().n_rows()) / 10);
   if (problem.blocks() == nullptr) {
     return {
         {Method::kMessagePassing, Method::kGradient}, std::min(patience, kPatienceWhenLazy), false};
@@ -61,7 +63,7 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
 
   Plan plan{{}, patience, work * (curved ? kCurvedCost : 1) < kCheapWork};
   const Vector& scales = stored->feature_scales();
-  const bool tall = stored->are_points() && n <= TUNE("TALLN", 100) && stored->count() > TUNE("TALL", 10) * n;
+  const bool tall = is_tall(*stored) && n <= TUNE("TALLN", 100);
   if (!samples && !tall && std::min(n, stored->count()) >= kFewestForMessagePassing &&
       scales.maxCoeff() < kEvenFeatures * scales.minCoeff()) {
     plan.methods.push_back(Method::kMessagePassing);

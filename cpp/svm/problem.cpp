@@ -8,7 +8,7 @@ namespace softmanifold {
 namespace {
 // A run of manifolds is about this many entries, so that it is still in cache when it is added.
 constexpr Index kRunEntries = 1 << 12;
-constexpr Index kFewestRunRows = 8;
+constexpr Index kFewestRunRows = 16;
 }  // namespace
 
 Problem::Problem(Manifolds& manifolds, Vector y, Penalty penalty, bool fit_intercept,
@@ -84,7 +84,8 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
   // The fields of w = 0 need no pass, and its pull reads only the rows that have a coefficient.
   if (stored_ == nullptr || (iterate.w.array() == 0).all()) {
     compute_fields(iterate.w, iterate.fields);
-    compute_block_pulls(iterate, update);
+    iterate.pulls.setZero();
+    add_block_pulls(iterate, iterate.z, update);
     return;
   }
   iterate.pulls.setZero();
@@ -157,19 +158,24 @@ void Problem::compute_fields(const Vector& w, Vector& fields) const {
 
 void Problem::compute_pulls(Iterate& iterate) {
   if (lazy_ == nullptr) {
-    compute_block_pulls(iterate, [](Index /*first*/, Index /*end*/, int /*thread*/) {});
+    iterate.pulls.setZero();
+    add_block_pulls(iterate, iterate.z, visit_nothing);
     return;
   }
   for_each([&](Index first, Index end, int /*thread*/) { compute_excess(first, end, iterate); });
   for (int column = 0; column < n_pulls(); ++column) {
-    iterate.pulls.col(column) = lazy_->multiply_transposed(signed_z(iterate, 0, y_.size(), column));
+    iterate.pulls.col(column) = lazy_->multiply_transposed(signed_z(iterate.z, 0, y_.size(), column));
   }
 }
 
-Vector Problem::signed_z(const Iterate& iterate, Index first, Index end, int column) const {
+void Problem::update_pulls(Iterate& iterate, const Vector& last_z) {
+  add_block_pulls(iterate, iterate.z - last_z, visit_nothing);
+}
+
+Vector Problem::signed_z(const Vector& z, Index first, Index end, int column) const {
   const double lowest = fit_intercept_ && column == 1 ? 0 : -1;
   const double highest = fit_intercept_ && column == 0 ? 0 : 1;
-  return rows_of(row_labels_, first, end).cwiseMax(lowest).cwiseMin(highest).cwiseProduct(rows_of(iterate.z, first, end));
+  return rows_of(row_labels_, first, end).cwiseMax(lowest).cwiseMin(highest).cwiseProduct(rows_of(z, first, end));
 }
 
 void Problem::compute_excess(Index first, Index end, Iterate& iterate) const {
@@ -184,15 +190,14 @@ void Problem::compute_excess(Index first, Index end, Iterate& iterate) const {
   }
 }
 
-void Problem::compute_block_pulls(Iterate& iterate, const Visit& before) {
-  iterate.pulls.setZero();
+void Problem::add_block_pulls(Iterate& iterate, const Vector& z, const Visit& before) {
   add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
     const Index first = manifolds_->chunk_start(chunk);
     const Index end = manifolds_->chunk_start(chunk + 1);
     before(first, end, thread);
     compute_excess(first, end, iterate);
     for (int column = 0; column < n_pulls(); ++column) {
-      blocks_->accumulate(first, 0, signed_z(iterate, first, end, column), 1, pulls.col(column));
+      blocks_->accumulate(first, 0, signed_z(z, first, end, column), 1, pulls.col(column));
     }
   });
 }

@@ -66,6 +66,9 @@ class Problem {
   // The first and the last part of a sweep, each as a pass of its own.
   void compute_fields(const Vector& w, Vector& fields) const;
   void compute_pulls(Iterate& iterate);
+  // Brings stored manifolds' pulls up to date from those of `last_z`, reading only the rows whose
+  // coefficient has changed. Rounding errors add up from one call to the next.
+  void update_pulls(Iterate& iterate, const Vector& last_z);
 
   // Makes a rough copy of stored rows, unless it takes more bytes. Returns whether there is one.
   bool make_rough_copy(double most_bytes);
@@ -87,12 +90,12 @@ class Problem {
   // returns its rows' coefficients in the pull.
   template <class Scalar, class VisitRun>
   void stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRun& visit) const;
-  // The coefficients of those manifolds' rows in one column of the pulls.
-  Vector signed_z(const Iterate& iterate, Index first, Index end, int column) const;
+  // The coefficients of those manifolds' rows in one column of the pull of z.
+  Vector signed_z(const Vector& z, Index first, Index end, int column) const;
   void compute_excess(Index first, Index end, Iterate& iterate) const;
   // Adds the pulls that `pull_of_chunk` leaves in each chunk's columns to the iterate's.
   void add_pulls(Iterate& iterate, const PullOfChunk& pull_of_chunk);
-  void compute_block_pulls(Iterate& iterate, const Visit& before);
+  void add_block_pulls(Iterate& iterate, const Vector& z, const Visit& before);
   // Only an intercept needs the pulls of the classes apart.
   int n_pulls() const { return fit_intercept_ ? 2 : 1; }
   int pull_column(double y) const { return static_cast<int>(fit_intercept_) & (y > 0 ? 1 : 0); }
@@ -109,6 +112,8 @@ class Problem {
   Matrix partial_pulls_;
   std::optional<RoughRows> rough_;
 };
+
+inline void visit_nothing(Index /*first*/, Index /*end*/, int /*thread*/) {}
 
 // Makes a Visit of visit(mu, thread).
 template <class VisitOne>

@@ -18,7 +18,7 @@ Matrix factorize_gram(const StoredManifolds& manifolds, Workers& workers) {
     for (Index i = 0; i < count; ++i) {
       manifolds.copy_row(i, start, strips.col(i));
     }
-    add_outer_products(gram, strips.transpose(), 1, workers);
+    add_inner_products(gram, strips, 1, workers);
   }
   // A row of zeros must have a pivot too.
   gram.diagonal() = gram.diagonal().cwiseMax(1e-200);

@@ -25,11 +25,14 @@ bool SweepSchedule::may_be_rough(const Vector& w) const {
   // Whether w ≠ 0 can be settled by any sweep, so each must be exact.
   return TUNE("ROUGH", 1) && repays && search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
          !nearly_over_ && search_->limits().n_iter > 1 &&
-         (w - last_w_).norm() > TUNE("SHORT", kShortestRoughStep) * (w - exact_w_).norm() &&
+         (w - last_w_).norm() > TUNE("SHORT", kShortestRoughStep) * farthest_ &&
          search_->problem().make_rough_copy(search_->limits().rough_copy);
 }
 
 bool SweepSchedule::sweep(Iterate& iterate, const Problem::Visit& update, bool must_be_exact) {
+  if (last_w_.size() > 0) {
+    farthest_ = std::max(farthest_, (iterate.w - exact_w_).norm());
+  }
   if (!must_be_exact && may_be_rough(iterate.w)) {
     search_->problem().sweep_roughly(iterate, iterate.w - last_w_, update);
     nearly_over_ = search_->estimate(iterate);
@@ -38,6 +41,7 @@ bool SweepSchedule::sweep(Iterate& iterate, const Problem::Visit& update, bool m
     search_->problem().sweep(iterate, update);
     search_->submit(iterate);
     exact_w_ = iterate.w;
+    farthest_ = 0;
     nearly_over_ = false;
   }
   // An exact sweep that comes too early costs more than a rough one too many.

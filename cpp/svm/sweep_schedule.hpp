@@ -23,6 +23,7 @@ class SweepSchedule {
   Search* search_;
   Vector last_w_;
   Vector exact_w_;
+  double farthest_ = 0;  // From that.
   double last_gap_ = kInfinity;
   bool nearly_over_ = false;
 };
