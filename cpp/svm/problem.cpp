@@ -1,6 +1,7 @@
 #include "svm/problem.hpp"
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
 namespace softmanifold {
@@ -107,7 +108,11 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
 bool Problem::make_rough_copy(double most_bytes) {
   if (!rough_ && stored_ != nullptr &&
       RoughRows::n_bytes(stored_->rows(), stored_->n_features()) <= most_bytes) {
-    rough_.emplace(stored_->rows(), stored_->n_features(), stored_->origin().data(), *workers_);
+    try {
+      rough_.emplace(stored_->rows(), stored_->n_features(), stored_->origin().data(), *workers_);
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
   }
   return rough_.has_value();
 }

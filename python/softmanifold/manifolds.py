@@ -267,8 +267,8 @@ _AnyManifolds = _ShapedManifolds | Samples | Oracle
 """Each has ``_worst_points(directions)``: (P, N), row mu minimising ``directions(mu) @ x``."""
 
 
-def _as_manifolds(manifolds: _AnyManifolds | ArrayLike) -> _AnyManifolds:
-    """Read a plain (P, N) array as P points."""
+def _as_manifolds(manifolds: _AnyManifolds | ArrayLike, check: bool = True) -> _AnyManifolds:
+    """Read a plain (P, N) array as P points, and `check` that it is finite."""
     if isinstance(manifolds, _AnyManifolds):
         return manifolds
     if isinstance(manifolds, Shape | Mixture):
@@ -276,7 +276,8 @@ def _as_manifolds(manifolds: _AnyManifolds | ArrayLike) -> _AnyManifolds:
     if isinstance(manifolds, tuple) and manifolds and isinstance(manifolds[0], _AnyManifolds):
         raise ValueError("manifolds is a tuple; unpack it, as in `manifolds, y = draw(...)`")
     points = _matrix("manifolds", manifolds, "point")
-    _checks.finite("manifolds", points, ["point", "feature"])
+    if check:
+        _checks.finite("manifolds", points, ["point", "feature"])
     return _points(points)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from softmanifold import _memory
 from softmanifold._checks import Floats, Integers
 from softmanifold._lazy import LazyManifolds
 from softmanifold._native import core, core_shape
@@ -16,12 +17,12 @@ Result = dict[str, Any]
 # Arrays, the order of their rows, the distinct shapes, and which of them each manifold has.
 _Layout = tuple[list[Any], Integers, list[core.Shape], Integers]
 
-# A lazy instance of up to this many entries is stored if it has not converged after so many
-# sweeps: by then the products that it remembers cost more than the matrix.
+# A lazy instance of more entries than this is never stored.
 _MOST_ENTRIES_TO_COMPLETE = 1 << 26
-_SWEEPS_BEFORE_COMPLETING = 300
 # The vectors of one entry per row that a lazy solve keeps beside the matrix, with each result.
-_WORKING_VECTORS = 12
+_WORKING_VECTORS = 14
+# Asking the system what is free takes longer than copying fewer bytes than this is worth.
+_SMALL_DATA = 1 << 24
 
 
 def run_core(problem: Problem, c: Floats, settings: dict[str, Any]) -> list[Result]:
@@ -33,7 +34,7 @@ def run_core(problem: Problem, c: Floats, settings: dict[str, Any]) -> list[Resu
         "penalty": problem.penalty,
         "fit_intercept": problem.fit_intercept,
         "least_slack": problem.on_inseparable == "least_slack",
-        "copy_limit": settings["memory_limit"],
+        "copy_limit": 0.0,
         **settings,
     }
     if isinstance(manifolds, LazyManifolds):
@@ -42,7 +43,7 @@ def run_core(problem: Problem, c: Floats, settings: dict[str, Any]) -> list[Resu
         sizes = manifolds.n_manifolds, manifolds.n_features
         return list(core.solve_oracle(manifolds._ask, *sizes, **options))
     layout = _samples(manifolds) if isinstance(manifolds, Samples) else _shapes(manifolds._dense())
-    return list(core.solve_stored(*layout, manifolds.n_features, **options))
+    return _run_stored(layout, manifolds.n_features, options)
 
 
 def read_anchors(
@@ -73,25 +74,42 @@ def read_anchors(
     return points
 
 
+def _run_stored(layout: _Layout, n_features: int, options: dict[str, Any]) -> list[Result]:
+    copy_limit, n_bytes = options["memory_limit"], sum(array.nbytes for array in layout[0])
+    if n_bytes > _SMALL_DATA:
+        copy_limit = min(copy_limit, _memory.memory_limit() - n_bytes, _memory.available())
+    return list(core.solve_stored(*layout, n_features, **options | {"copy_limit": copy_limit}))
+
+
+def _sweeps_worth_completing(n_rows: int, n_features: int) -> int:
+    """Return the lazy sweeps after which it is cheaper to store the instance and start again.
+
+    T lazy sweeps take about 1.7 T² ns for each row and feature. Storing replays them, and with a
+    dense solve as long takes a further 15 + T/2 ns for each entry. At this T, the whole of that is
+    less than running half as long again.
+    """
+    return 60 + n_rows * n_features // (n_rows + n_features)
+
+
 def _run_lazy(manifolds: LazyManifolds, options: dict[str, Any]) -> list[Result]:
     matrix, (shapes, kinds) = manifolds._matrix, manifolds._kinds
 
     def run_dense(**changes: Any) -> list[Result]:
-        layout = _shapes(manifolds.to_dense())
-        return list(core.solve_stored(*layout, manifolds.n_features, **options | changes))
+        return _run_stored(_shapes(manifolds.to_dense()), manifolds.n_features, options | changes)
 
     with matrix.lock:
         if matrix.dense is not None or options["method"] in ("cutting-plane", "newton"):
             return run_dense()
         budget, limit = min(options["memory_limit"], matrix.budget()), options["max_iter"]
+        patience = _sweeps_worth_completing(*matrix.shape)
         may_complete = (
             options["method"] == "auto"
-            and limit > _SWEEPS_BEFORE_COMPLETING
+            and limit > patience
             and math.prod(matrix.shape) <= min(_MOST_ENTRIES_TO_COMPLETE, budget / 64)
         )
         changes = {
             "memory_limit": budget - 8 * sum(matrix.shape) * (_WORKING_VECTORS + len(options["c"])),
-            "max_iter": _SWEEPS_BEFORE_COMPLETING if may_complete else limit,
+            "max_iter": patience if may_complete else limit,
         }
         twins = [core_shape(shape) for shape in shapes]
         results: list[Result] = core.solve_lazy(
@@ -112,7 +130,9 @@ def _samples(samples: Samples) -> _Layout:
 
 def _shapes(manifolds: Manifolds) -> _Layout:
     (shapes, kinds), dims, count = manifolds._kinds, manifolds._dims, manifolds.n_manifolds
-    # The core lists all the centres and then all the axes; put each centre before its own axes.
-    order = np.insert(count + np.arange(dims.sum()), np.cumsum(dims) - dims, np.arange(count))
+    order = np.arange(count)
+    if dims.any():
+        # The core lists all the centres and then all the axes; put each centre before its own axes.
+        order = np.insert(count + np.arange(dims.sum()), np.cumsum(dims) - dims, order)
     axes = manifolds.axes if isinstance(manifolds.axes, tuple) else (manifolds.axes,)
     return [manifolds.centers, *axes], order, [core_shape(shape) for shape in shapes], kinds

@@ -11,7 +11,7 @@ from softmanifold import _checks
 from softmanifold._labels import Labels
 from softmanifold._problem import DEFAULT_TOL, Problem, c_values, pose
 from softmanifold._solution import Solution, warn_unless_converged
-from softmanifold.manifolds import Oracle, _AnyManifolds
+from softmanifold.manifolds import Oracle, _AnyManifolds, _as_manifolds
 from softmanifold.svm._layout import read_anchors, run_core
 
 METHODS = ("auto", "cutting-plane", "message-passing", "newton", "gradient")
@@ -80,7 +80,8 @@ def solve(
         Every available core by default. The result does not depend on it.
     memory_limit : float, optional
         The most bytes for a factorisation, or for what a lazy draw remembers; by default 80% of
-        the memory that this process may use. Reaching it ends with status "memory_limit".
+        the memory that this process may use. Reaching it ends with status "memory_limit". A
+        working copy, a quarter the size of float64 data, is made only if it fits too.
 
     Returns
     -------
@@ -93,17 +94,21 @@ def solve(
     """
     settings = core_settings(method, tol, max_iter, n_threads, memory_limit)
     values = c_values(c)
-    problem = pose(manifolds, y, slack, penalty, fit_intercept, on_inseparable)
+    # The core finds a NaN in its own first pass, and only then is it worth a pass to name it.
+    given = _as_manifolds(manifolds, check=False)
+    problem = pose(given, y, slack, penalty, fit_intercept, on_inseparable)
     if isinstance(problem.constrained, Oracle) and method not in ("auto", "cutting-plane"):
         raise ValueError(
             f"method={method!r} needs each manifold's shape, which an Oracle does not reveal; "
             "use 'auto' or 'cutting-plane'"
         )
     ascending, places = np.unique(values, return_inverse=True)
-    path = [
-        _wrap(problem, value, result)
-        for value, result in zip(ascending, run_core(problem, ascending, settings), strict=True)
-    ]
+    try:
+        results = run_core(problem, ascending, settings)
+    except ValueError:
+        _as_manifolds(manifolds)
+        raise
+    path = [_wrap(problem, *pair) for pair in zip(ascending, results, strict=True)]
     for solution in path:
         warn_unless_converged(solution)
     return [path[place] for place in places] if values.ndim else path[0]
