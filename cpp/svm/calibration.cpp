@@ -3,9 +3,9 @@
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "linalg/noise.hpp"
-#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -27,7 +27,7 @@ constexpr double kFlattest = -1e-4;
 constexpr double kUnexplainedGrowth = 0.7;
 
 Index sampling_stride(Index count) {
-  return std::max<Index>(1, count / std::clamp<Index>(count / kSampledOneIn, TUNE("FEW", kFewestSampled), kMostSampled));
+  return std::max<Index>(1, count / std::clamp<Index>(count / kSampledOneIn, kFewestSampled, kMostSampled));
 }
 
 }  // namespace
@@ -106,8 +106,7 @@ Eigen::Vector3d Calibration::newton_step(const Eigen::Vector3d& residuals, doubl
   const double slope = std::min(j(1, 0) + effect.dot(per_norm), kFlattest);
   const double wanted = -(residuals[1] + effect.dot(offset)) / slope;
   const bool far = offset.lpNorm<Eigen::Infinity>() > kLongestNewtonStep;
-  const double reach = TUNE("NR", kReach);
-  const double length = far ? 0 : std::clamp(wanted, -reach - moved, reach - moved);
+  const double length = far ? 0 : std::clamp(wanted, -kReach - moved, kReach - moved);
   Eigen::Vector3d step;
   step << length, offset + per_norm * length;
   return step / std::max(1.0, step.lpNorm<Eigen::Infinity>() / kLongestNewtonStep);
@@ -128,7 +127,6 @@ std::optional<Calibration::State> Calibration::solve(State state, Eigen::Vector3
     state = changed(state, step);
     moved += step[0];
     if (step.lpNorm<Eigen::Infinity>() < kLinear) {
-      if (TUNE("V", 0)) std::printf("cal%d ", attempt + 1);
       settled_ = true;
       return state;
     }
@@ -152,7 +150,7 @@ std::optional<Calibration::State> Calibration::correct(const State& state,
   settled_ = false;
   const Eigen::Vector3d values = model(state);
   const Eigen::Vector3d bias = residuals - values;
-  if (!bias.allFinite() || std::abs(bias[1]) > TUNE("GATE", kUnexplainedGrowth)) {
+  if (!bias.allFinite() || std::abs(bias[1]) > kUnexplainedGrowth) {
     return std::nullopt;
   }
   return solve(state, values, bias);

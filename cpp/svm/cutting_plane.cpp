@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "svm/sweep_schedule.hpp"
+
 namespace softmanifold {
 
 struct WorkingSet {
@@ -41,6 +43,7 @@ class CuttingPlane {
         manifolds_(&problem_->manifolds()),
         hinge_(problem_->hinge(search.c())),
         iterate_(search.begin(Method::kCuttingPlane)),
+        schedule_(search),
         offers_(manifolds_->count()) {}
 
   void run() {
@@ -68,10 +71,12 @@ class CuttingPlane {
         break;
       }
       set_.set_scales(manifolds_->feature_scales());
-      // The pull has a rounding error of its own, and chasing it would only shake w.
-      const Vector drift = iterate_.w - iterate_.pull();
-      const bool matters = 4 * drift.squaredNorm() > search_->target_gap();
-      set_.correct([this](Index id) { return field(id); }, static_cast<double>(matters) * drift);
+      if (schedule_.was_exact()) {
+        // The pull has a rounding error of its own, and chasing it would only shake w.
+        const Vector drift = iterate_.w - iterate_.pull();
+        const bool matters = 4 * drift.squaredNorm() > search_->target_gap();
+        set_.correct([this](Index id) { return field(id); }, static_cast<double>(matters) * drift);
+      }
       insert_in_batches(candidates);
     }
     search_->solution().working_set =
@@ -187,15 +192,19 @@ class CuttingPlane {
     read_working_set();
     // A few large manifolds must each offer many points, or every insertion would cost a sweep.
     const Index count = 1 + (kFewestOffers + set_.basis().cols() / 2) / manifolds_->count();
-    problem_->sweep(iterate_, one_by_one([&](Index mu, int /*thread*/) {
+    const Problem::Visit offer = one_by_one([&](Index mu, int /*thread*/) {
       const auto fields = manifolds_->block(iterate_.fields, mu);
       offers_[mu].clear();
       manifolds_->worst_points(mu, fields, count, level(mu), offers_[mu]);
       iterate_.lowest[mu] = offers_[mu].front().field(fields);
-    }));
+    });
+    // A rough sweep only nominates points, each checked on the data before it is inserted. It
+    // leaves the pull as it finds it, and the working set's is w.
+    iterate_.pulls << iterate_.w, Vector::Zero(iterate_.w.size());
+    const bool over = schedule_.sweep(iterate_, offer, !separable_);
     noise_ = field_noise(*manifolds_, iterate_.w);
     norm_ = iterate_.w.norm();
-    return search_->submit(iterate_);
+    return over;
   }
 
   // The violated points, worst first.
@@ -271,6 +280,7 @@ class CuttingPlane {
   Manifolds* manifolds_;
   Hinge hinge_;
   Iterate iterate_;
+  SweepSchedule schedule_;
   ActiveSet set_;
   bool separable_ = true;
   std::vector<WorkingSet::Entry> pool_;

@@ -8,7 +8,6 @@
 #include "svm/dual_update.hpp"
 #include "svm/sweep_schedule.hpp"
 #include "svm/zero_test.hpp"
-#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -22,6 +21,16 @@ constexpr double kSmallestShare = 0.3;
 // A squared step this much above its record, or fields this large, mean divergence.
 constexpr double kBlowUp = 1e4;
 constexpr double kSmallestK = 1e-100;
+// Early steps may grow, and still lead somewhere.
+constexpr double kSlowestRatio = 0.9;
+// Anderson's mixing starts once ‖w‖ and k change by less than this, if a squared step is still more
+// than this share of the last.
+constexpr double kSettledChange = 0.15;
+constexpr double kSlowRatio = 0.3;
+constexpr double kWeightOfK = 0.3;
+// Inside a transition's finite-size window the calibration amplifies the jumps of the trace. Each
+// step that is longer than the last multiplies its share by this.
+constexpr double kDistrust = 0.7;
 
 class MessagePassing {
  public:
@@ -31,6 +40,7 @@ class MessagePassing {
         manifolds_(&manifolds),
         iterate_(search.begin(Method::kMessagePassing)),
         z_(iterate_.z),
+        // Rows of variance a²/N, rather than 1/N, see k a² in place of k.
         update_(*problem_, manifolds, search.c(), manifolds.row_variances(), z_),
         calibration_(*problem_, manifolds, update_),
         schedule_(search),
@@ -40,21 +50,27 @@ class MessagePassing {
     }
   }
 
-  void run(Index patience) {
+  void run(const Patience& patience) {
     bool zero_undecided = search_->c() < kInfinity;
     double record = kInfinity;
     double record_k = k_;
     Index idle = 0;
-    for (Index sweep = 1; !schedule_.sweep(iterate_, update_.visit(k_, iterate_), idle == patience); ++sweep) {
+    // Running out of patience may be the end, so that sweep is certified.
+    for (Index sweep = 1; !exchange(idle == patience.idle); ++sweep) {
       zero_undecided = zero_undecided && !refutes_zero(*problem_, iterate_);
       if (!zero_undecided) {
         search_->note_nonzero();
       }
       const bool test_zero = zero_undecided && sweep == kSweepsBeforeZeroTest && !search_->over();
-      if ((test_zero && !run_zero_test(*search_, *manifolds_, 20 * patience)) || search_->over()) {
+      if ((test_zero && !run_zero_test(*search_, *manifolds_, 20 * patience.idle)) || search_->over()) {
         break;
       }
+      const double last_step = last_step_;
       const double step = advance();
+      const double n_needed = std::log(search_->goal().tol / step) / std::log(std::min(step / last_step, kSlowestRatio));
+      if (sweep > 2 && n_needed > patience.rival) {
+        break;
+      }
       // On the way to a large c the steps keep their size while k falls to its scale, 1/c.
       const bool descending = k_ < record_k / 2 &&
                               k_ * problem_->hinge(search_->c()).softness > 0 &&
@@ -67,7 +83,7 @@ class MessagePassing {
       if (!(step < kBlowUp * record) || !(k_ > kSmallestK) || diverged()) {
         break;
       }
-      if (++idle > patience) {
+      if (++idle > patience.idle) {
         share_ *= kDamping;
         anderson_.restart();
         idle = 0;
@@ -80,64 +96,62 @@ class MessagePassing {
   }
 
  private:
-  // What the next sweep starts from. Its Onsager term is `memory` times the last sweep's z.
-  struct Proposal {
-    Vector w;
-    double memory;
-    double k;
-    double b;
-  };
+  // Returns whether the search is over.
+  bool exchange(bool must_be_exact) {
+    return schedule_.sweep(iterate_, update_.visit(k_, iterate_), must_be_exact);
+  }
 
-  Proposal propose() {
-    const double trace = update_.traces().sum() / static_cast<double>(manifolds_->n_features());
-    const Vector direction = k_ * iterate_.pull() + trace * iterate_.w;
-    const double growth = direction.norm() / iterate_.w.norm();
-    const Vector& y = problem_->y();
-    const double imbalance = problem_->fit_intercept() ? y.dot(iterate_.totals) : 0;
-    const Eigen::Vector3d residuals(std::log(k_ + trace), std::log(growth),
-                                    2 * std::atanh(imbalance / iterate_.totals.sum()));
+  // The next w is a multiple of `direction`; this chooses its norm, with k and b.
+  Calibration::State choose_state(const Vector& direction, double trace) {
     const double norm = iterate_.w.norm();
+    const double imbalance = problem_->fit_intercept() ? problem_->y().dot(iterate_.totals) : 0;
     // The plain iteration, with a Newton step on Σ y β = 0 of at most one margin.
-    const double factor = 1 / (k_ + trace);
-    Calibration::State next{factor * direction.norm(), factor * k_,
-            iterate_.b + imbalance / std::max({update_.stiffnesses().sum(), std::abs(imbalance), 1e-300})};
-    if (const auto target = norm == 0 ? calibration_.guess(next) : calibration_.correct({norm, k_, iterate_.b}, residuals)) {
+    const double stiffness = std::max({update_.stiffnesses().sum(), std::abs(imbalance), 1e-300});
+    Calibration::State next{direction.norm() / (k_ + trace), k_ / (k_ + trace),
+                            iterate_.b + imbalance / stiffness};
+    const Eigen::Vector3d residuals(std::log(k_ + trace), std::log(direction.norm() / norm),
+                                    2 * std::atanh(imbalance / iterate_.totals.sum()));
+    const std::optional<Calibration::State> target =
+        norm == 0 ? calibration_.guess(next)
+                  : calibration_.correct({norm, k_, iterate_.b}, residuals);
+    // A guess has the sample's error, so it only replaces a start that is far off.
+    if (target && (norm > 0 || std::abs(std::log(target->norm / next.norm)) > kSettledChange)) {
       next.norm *= std::pow(target->norm / next.norm, trust_);
       next.k *= std::pow(target->k / next.k, trust_);
       next.b += trust_ * (target->b - next.b);
     }
-    const double scale = next.norm / direction.norm();
-    return {scale * direction, scale * k_, next.k, next.b};
+    return next;
   }
 
-  // Damped as in Vila et al. (2015). Returns the squared length of the step, relative to w.
+  // Returns the squared length of the undamped step, relative to w.
   double advance() {
-    const Proposal next = propose();
     const Index n = manifolds_->n_features();
-    const double norm = next.w.norm();
-    const double step = ((next.w - iterate_.w).squaredNorm() +
-                         variance_ * (next.memory * iterate_.z - k_ * z_).squaredNorm()) /
-                        square(norm);
-    // The state is (w, ln k, b) and k z, all of which mix linearly.
-    Vector head(n + 2);
+    const double trace = update_.traces().sum() / static_cast<double>(n);
+    const Vector direction = k_ * iterate_.pull() + trace * iterate_.w;
+    const Calibration::State next = choose_state(direction, trace);
+    // Any multiple of the direction has Gaussian cavity fields if the Onsager term takes it too.
+    const double scale = next.norm / direction.norm();
     Vector residual(n + 2);
-    head << iterate_.w, std::log(k_), iterate_.b;
-    residual << next.w - iterate_.w, std::log(next.k / k_), next.b - iterate_.b;
-    head += share_ * residual;
-    z_ = (share_ * next.memory) * iterate_.z + ((1 - share_) * k_) * z_;
-
-    const double moved = std::max(std::abs(residual[n]), std::abs(std::log(norm / iterate_.w.norm())));
-    slow_ = slow_ || (step > TUNE("SLOW", 0.15) * last_step_ && moved < TUNE("SET", 0.15));
-    if (step > TUNE("SB", 1) * last_step_ && (slow_ || (TUNE("EARLY", 0) && step < 1))) {
-      trust_ *= TUNE("TRUST", 0.7);
-    }
+    residual << scale * direction - iterate_.w, std::log(next.k / k_), next.b - iterate_.b;
+    const double step = (residual.head(n).squaredNorm() +
+                         variance_ * square(k_) * (scale * iterate_.z - z_).squaredNorm()) /
+                        square(next.norm);
+    const bool settled = std::abs(residual[n]) < kSettledChange &&
+                         std::abs(std::log(next.norm / iterate_.w.norm())) < kSettledChange;
+    slow_ = slow_ || (settled && step > kSlowRatio * last_step_);
+    trust_ *= slow_ && step > last_step_ ? kDistrust : 1;
     last_step_ = step;
-    if (TUNE("V", 0)) std::printf("step %.3g gap %.3g k %.4g norm %.5g b %.4g moved %.3g slow %d share %.2f\n", step, search_->latest().gap / search_->latest().squared_norm, k_, norm, iterate_.b, moved, slow_, share_);
-    if (slow_ && moved < TUNE("SET", 0.15)) {
+
+    // The state is (w, ln k, b) and the Onsager term, damped as in Vila et al. (2015).
+    Vector head(n + 2);
+    head << iterate_.w, std::log(k_), iterate_.b;
+    head += share_ * residual;
+    z_ = k_ * (share_ * scale * iterate_.z + (1 - share_) * z_);
+    if (slow_ && settled) {
       // In the units of w, by the change that each makes to the fields.
-      residual[n] *= TUNE("KW", 0.3) * norm;
+      residual[n] *= kWeightOfK * next.norm;
       residual[n + 1] *= std::sqrt(static_cast<double>(n) / variance_);
-      anderson_.mix(residual, TUNE("REACH", 0.5) * norm, head, z_);
+      anderson_.mix(residual, next.norm / 2, head, z_);
     } else {
       anderson_.restart();
     }
@@ -169,7 +183,7 @@ class MessagePassing {
 
 }  // namespace
 
-void run_message_passing(Search& search, const ShapedManifolds& manifolds, Index patience) {
+void run_message_passing(Search& search, const ShapedManifolds& manifolds, const Patience& patience) {
   MessagePassing(search, manifolds).run(patience);
 }
 

@@ -5,14 +5,22 @@
 //
 // and k tends to the theory's k. Every z is dual feasible, so the gap comes with the sweep, and a
 // fixed point is the optimum whatever the data. Reaching one relies on independent entries in A.
+//
+// Its slow modes are few: Calibration sets ‖w‖, k and b, and Anderson's mixing takes the rest.
 #pragma once
 
 #include "svm/search.hpp"
 
 namespace softmanifold {
 
-// Returns when the search is over, or when damping has failed to bring progress within `patience`
-// sweeps.
-void run_message_passing(Search& search, const ShapedManifolds& manifolds, Index patience);
+// In sweeps.
+struct Patience {
+  Index idle = 0;            // Without progress, before more damping.
+  double rival = kInfinity;  // What the next method would cost.
+};
+
+// Returns when the search is over, when damping has failed to bring progress, or when the rest
+// would take longer than the rival.
+void run_message_passing(Search& search, const ShapedManifolds& manifolds, const Patience& patience);
 
 }  // namespace softmanifold

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "svm/newton_system.hpp"
-#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -23,8 +22,10 @@ constexpr int kIdleUpdates = 40;
 // point. That damps its step by a part in 10⁴ and leaves the optimum where it is.
 constexpr double kInterceptLength = 100;
 
+// Tall points do without multipliers up to this c‖x‖², by taking this share of 1/c for k.
 constexpr double kStiffest = 1e4;
 constexpr double kNegligibleK = 1e-9;
+constexpr double kNearlyThere = 1e-4;
 
 // The easier the last inner problem was, the more k falls.
 double shrinkage(int n_steps) {
@@ -102,7 +103,9 @@ class Newton {
 
   // The same, when the fields and z are already up to date and the pulls are those of last_z_.
   void reevaluate() {
-    if (!tall_ || search_->limits().n_iter <= 2) {
+    // The last digits need the fields afresh.
+    const bool nearly = search_->latest().gap < kNearlyThere * search_->latest().squared_norm;
+    if (!tall_ || nearly || search_->limits().n_iter <= 2) {
       evaluate();
       return;
     }

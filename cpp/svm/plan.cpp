@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "svm/newton.hpp"
-#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -24,30 +23,37 @@ constexpr double kMostPointsToInterpolate = 2000;
 constexpr double kCheapWork = 3e8;
 // How many times more insertions a curved manifold takes than a polytope.
 constexpr double kCurvedCost = 20;
+constexpr Index kMostSlacksToFallBack = 2000;
+// Up to here a Newton system of tall points costs no more than ten sweeps.
+constexpr Index kFewFeatures = 80;
+// Smaller problems take under a millisecond in any coordinates.
+constexpr Index kFewestWideEntries = 50000;
+constexpr Index kFewRows = 200;
+constexpr Index kFewRowsPerManifold = 8;
 
 // The Gram matrix pays if most rows take part in the solution, or if they are few.
 bool is_wide(const Manifolds& manifolds, bool curved) {
   const Index n_rows = manifolds.n_rows();
-  return manifolds.n_features() >= TUNE("WIDE", 2) * n_rows && manifolds.n_features() * n_rows >= 50000 &&
-         (curved || n_rows <= std::max<Index>(8 * manifolds.count(), 200));
+  return manifolds.n_features() >= 2 * n_rows && manifolds.n_features() * n_rows >= kFewestWideEntries &&
+         (curved || n_rows <= std::max(kFewRowsPerManifold * manifolds.count(), kFewRows));
 }
 
 }  // namespace
 
 Plan make_plan(const Problem& problem, Method requested, double c) {
   if (requested != Method::kAuto) {
-    return {{requested}, kPatienceWhenRequested, true};
+    return {{requested}, {kPatienceWhenRequested}, true};
   }
-  // A Newton solve costs about as much as 2N sweeps, and converging takes about 30 patiences.
+  // A Newton solve costs about as much as 2N sweeps, and converging takes about 20 patiences.
   const Index n = problem.manifolds().n_features();
   const Index patience = std::max<Index>(12, std::min(n, problem.manifolds().n_rows()) / 10);
   if (problem.blocks() == nullptr) {
     return {
-        {Method::kMessagePassing, Method::kGradient}, std::min(patience, kPatienceWhenLazy), false};
+        {Method::kMessagePassing, Method::kGradient}, {std::min(patience, kPatienceWhenLazy)}, false};
   }
   const StoredManifolds* stored = problem.stored();
   if (stored == nullptr) {
-    return {{Method::kCuttingPlane}, 0, true};
+    return {{Method::kCuttingPlane}, {}, true};
   }
   bool curved = false;
   bool samples = false;
@@ -61,16 +67,19 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
       std::min(std::min(stored->n_rows() - stored->count(), n) + stored->count(), n + n_slacks));
   const double work = square(support) * static_cast<double>(n + n_slacks);
 
-  Plan plan{{}, patience, work * (curved ? kCurvedCost : 1) < kCheapWork};
+  Plan plan{{}, {patience}, work * (curved ? kCurvedCost : 1) < kCheapWork};
   const Vector& scales = stored->feature_scales();
-  const bool tall = is_tall(*stored) && n <= TUNE("TALLN", 100);
+  // Under the L1 penalty message passing needs hundreds of sweeps over tall points.
+  const bool tall = is_tall(*stored) && (n <= kFewFeatures || problem.hinge(c).cap < kInfinity);
   if (!samples && !tall && std::min(n, stored->count()) >= kFewestForMessagePassing &&
       scales.maxCoeff() < kEvenFeatures * scales.minCoeff()) {
     plan.methods.push_back(Method::kMessagePassing);
   }
   if (is_wide(*stored, curved)) {
     plan.methods.push_back(Method::kRowSpace);
-    plan.patience = std::min(patience, 1 + stored->n_rows() / 100);
+    // The Gram matrix costs a sweep for every 16 rows, and the solve on its factor is cubic.
+    const auto n_rows = static_cast<double>(stored->n_rows());
+    plan.patience.rival = n_rows / 16 + 3 * square(n_rows) / static_cast<double>(n);
   }
   // The cutting plane takes the manifolds one at a time, and Newton's method all at once.
   const bool many =
@@ -78,7 +87,10 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
   }
-  plan.methods.push_back(Method::kCuttingPlane);
+  // Its cost is cubic in the slacks, where Newton's is linear. Better a result that says it stalled.
+  if (n_slacks <= std::max(2 * n, kMostSlacksToFallBack)) {
+    plan.methods.push_back(Method::kCuttingPlane);
+  }
   return plan;
 }
 

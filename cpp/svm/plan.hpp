@@ -1,16 +1,17 @@
 // Which methods to try on a problem, and in what order. The choice only affects speed: every result
-// is certified in the same way, and the last method of a plan converges on any data.
+// is certified in the same way, and a plan ends with a method that converges on any data.
 #pragma once
 
 #include <vector>
 
+#include "svm/message_passing.hpp"
 #include "svm/search.hpp"
 
 namespace softmanifold {
 
 struct Plan {
   std::vector<Method> methods;
-  Index patience;  // For message passing.
+  Patience patience;
   // Whether the cutting plane is worth running just for the last digits.
   bool cutting_plane_is_cheap;
 };

@@ -85,6 +85,10 @@ void Solver::run(Method method, const Plan& plan, Search& search) {
     run_message_passing(search, dynamic_cast<const ShapedManifolds&>(manifolds), plan.patience);
     return;
   }
+  if (method == Method::kCuttingPlane) {
+    run_cutting_plane(search);
+    return;
+  }
   problem_->drop_rough_copy();
   if (method == Method::kGradient) {
     run_gradient(search, dynamic_cast<const ShapedManifolds&>(manifolds));
@@ -92,10 +96,8 @@ void Solver::run(Method method, const Plan& plan, Search& search) {
     run_newton(search, *problem_->stored());
   } else if (method == Method::kInterpolation) {
     run_interpolation(search, row_space(search).factor());
-  } else if (method == Method::kRowSpace) {
-    search_row_space(plan, search);
   } else {
-    run_cutting_plane(search);
+    search_row_space(plan, search);
   }
 }
 
@@ -174,7 +176,7 @@ Solution Solver::solve_infinite() {
 Solution Solver::solve_hard_margin() {
   if (settings_.method == Method::kAuto && may_interpolate(*problem_)) {
     last_.reset();
-    const Solution& shortcut = search({{Method::kInterpolation}, 0, true}, kInfinity, 0);
+    const Solution& shortcut = search({{Method::kInterpolation}, {}, true}, kInfinity, 0);
     if (shortcut.converged()) {
       return shortcut;
     }

@@ -1,7 +1,6 @@
 #include "svm/sweep_schedule.hpp"
 
 #include <algorithm>
-#include "svm/tune.hpp"
 
 namespace softmanifold {
 
@@ -23,9 +22,9 @@ bool SweepSchedule::may_be_rough(const Vector& w) const {
   const bool repays = n >= kFewestRoughFeatures && n * manifolds.n_rows() >= kFewestRoughEntries &&
                       n < kMostFeaturesPerRow * manifolds.n_rows();
   // Whether w ≠ 0 can be settled by any sweep, so each must be exact.
-  return TUNE("ROUGH", 1) && repays && search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
+  return repays && search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
          !nearly_over_ && search_->limits().n_iter > 1 &&
-         (w - last_w_).norm() > TUNE("SHORT", kShortestRoughStep) * farthest_ &&
+         (w - last_w_).norm() > kShortestRoughStep * farthest_ &&
          search_->problem().make_rough_copy(search_->limits().rough_copy);
 }
 
@@ -33,11 +32,11 @@ bool SweepSchedule::sweep(Iterate& iterate, const Problem::Visit& update, bool m
   if (last_w_.size() > 0) {
     farthest_ = std::max(farthest_, (iterate.w - exact_w_).norm());
   }
-  if (!must_be_exact && may_be_rough(iterate.w)) {
+  was_exact_ = must_be_exact || !may_be_rough(iterate.w);
+  if (!was_exact_) {
     search_->problem().sweep_roughly(iterate, iterate.w - last_w_, update);
     nearly_over_ = search_->estimate(iterate);
   } else {
-    if (TUNE("V", 0)) std::printf("EXACT ");
     search_->problem().sweep(iterate, update);
     search_->submit(iterate);
     exact_w_ = iterate.w;

@@ -13,9 +13,10 @@ class SweepSchedule {
  public:
   explicit SweepSchedule(Search& search) : search_(&search) {}
 
-  // Sweeps, and tells the search. Returns whether it is over. Only w and b may have changed in the
-  // iterate since the last call.
+  // Sweeps, and tells the search. Returns whether it is over. The fields must be as the last call
+  // left them, and the pulls those of z.
   bool sweep(Iterate& iterate, const Problem::Visit& update, bool must_be_exact);
+  bool was_exact() const { return was_exact_; }
 
  private:
   bool may_be_rough(const Vector& w) const;
@@ -26,6 +27,7 @@ class SweepSchedule {
   double farthest_ = 0;  // From that.
   double last_gap_ = kInfinity;
   bool nearly_over_ = false;
+  bool was_exact_ = true;
 };
 
 }  // namespace softmanifold

@@ -20,7 +20,7 @@ _Layout = tuple[list[Any], Integers, list[core.Shape], Integers]
 # A lazy instance of more entries than this is never stored.
 _MOST_ENTRIES_TO_COMPLETE = 1 << 26
 # The vectors of one entry per row that a lazy solve keeps beside the matrix, with each result.
-_WORKING_VECTORS = 14
+_WORKING_VECTORS = 16
 # Asking the system what is free takes longer than copying fewer bytes than this is worth.
 _SMALL_DATA = 1 << 24
 
