@@ -170,6 +170,12 @@ void multiply_rows(const Row* rows, const ConstVectorRef& x, VectorRef products,
   }
 }
 
+void multiply_rows(const Row* rows, const Eigen::VectorXf& x, Eigen::Ref<Eigen::VectorXf> products) {
+  for (Index i = 0; i < products.size();) {
+    i += multiply_some<float>({x.size(), {}, rows + i, {}, x.data(), &products[i]}, products.size() - i);
+  }
+}
+
 void accumulate_rows(const Row* rows, const ConstVectorRef& coefficients, double factor,
                      VectorRef sum, const double* origin) {
   constexpr Index kQueued = 256;

@@ -28,6 +28,7 @@ inline Row row_of(const std::int16_t* entries) { return {entries, Format::kInt16
 // products[i] = rows[i]·x
 void multiply_rows(const Row* rows, const ConstVectorRef& x, VectorRef products,
                    const double* origin = nullptr);
+void multiply_rows(const Row* rows, const Eigen::VectorXf& x, Eigen::Ref<Eigen::VectorXf> products);
 
 // sum += factor Σ coefficients[i] rows[i]. Rows whose coefficient is 0 are not read.
 void accumulate_rows(const Row* rows, const ConstVectorRef& coefficients, double factor,

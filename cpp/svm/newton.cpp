@@ -25,7 +25,10 @@ constexpr double kInterceptLength = 100;
 // Tall points do without multipliers up to this c‖x‖², by taking this share of 1/c for k.
 constexpr double kStiffest = 1e4;
 constexpr double kNegligibleK = 1e-9;
+// A gap, relative to ‖w‖².
 constexpr double kNearlyThere = 1e-4;
+// An inner problem that drags on may be one that the rough copy's error spoils.
+constexpr int kMostRoughSteps = 12;
 
 // The easier the last inner problem was, the more k falls.
 double shrinkage(int n_steps) {
@@ -41,24 +44,23 @@ class Newton {
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&manifolds),
+        hinge_(problem_->hinge(search.c())),
         iterate_(search.begin(Method::kNewton)),
         multipliers_(iterate_.z),
         update_(*problem_, manifolds, search.c(), Vector::Ones(manifolds.count()), multipliers_),
-        softness_(problem_->hinge(search.c()).softness),
         intercept_scale_(problem_->fit_intercept()
-                             ? kInterceptLength * std::max(manifolds.typical_length(), std::sqrt(softness_))
+                             ? kInterceptLength * std::max(manifolds.typical_length(), std::sqrt(hinge_.softness))
                              : 0),
         system_(search, manifolds, intercept_scale_),
         field_step_(manifolds.n_rows()),
+        k_(manifolds.row_variances().mean()),
         tall_(is_tall(manifolds)),
-        k_(manifolds.row_variances().mean()) {
-    // Under the squared penalty the primal of points is smooth by itself, and needs no multipliers
-    // unless it is stiff.
-    if (tall_ && kStiffest * softness_ > k_) {
-      k_ = kNegligibleK * softness_;
-    }
-    if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
-      k_ = std::min(k_, kWarmSlackening * previous->k / search.warm_factor());
+        primal_(tall_ && kStiffest * hinge_.softness > k_) {
+    if (primal_) {
+      k_ = kNegligibleK * hinge_.softness;
+    } else if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
+      // A solution that did without multipliers has a k that says nothing.
+      k_ = std::min(k_, std::max(kWarmSlackening * previous->k / search.warm_factor(), tall_ ? hinge_.softness : 0));
     }
   }
 
@@ -67,12 +69,14 @@ class Newton {
     int idle = 0;
     evaluate();
     for (int n_steps = 1; !search_->over(); ++n_steps) {
-      if (!step() && n_steps < kMaxInnerSteps) {
+      const bool solved = step(n_steps) || n_steps >= kMaxInnerSteps;
+      if (!evaluated_ && solved) {
+        evaluate();
+      } else if (!evaluated_) {
         reevaluate();
-        continue;
       }
-      if (evaluate()) {
-        break;
+      if (!solved || search_->over()) {
+        continue;
       }
       if (search_->best().gap < record / 2) {
         record = search_->best().gap;
@@ -81,10 +85,10 @@ class Newton {
       // A smaller k speeds the multipliers up and makes the inner problem harder.
       const double wanted = k_ / shrinkage(n_steps);
       const double least = smallest_k();
-      if (++idle > (wanted < least ? kIdleUpdatesAtRounding : kIdleUpdates)) {
+      if (++idle > (wanted < least || primal_ ? kIdleUpdatesAtRounding : kIdleUpdates)) {
         break;
       }
-      k_ = std::max(wanted, std::min(least, 10 * k_));
+      k_ = primal_ ? k_ : std::max(wanted, std::min(least, 10 * k_));
       multipliers_ = iterate_.z;
       n_steps = 0;
       last_z_ = iterate_.z;
@@ -95,17 +99,21 @@ class Newton {
   }
 
  private:
-  // Returns whether the search is over.
-  bool evaluate() {
+  void evaluate() {
     problem_->sweep(iterate_, update_.visit(k_, iterate_));
-    return search_->submit(iterate_);
+    if (problem_->fit_intercept() && hinge_.cap < kInfinity && manifolds_->are_points()) {
+      balance();
+    }
+    search_->submit(iterate_);
+    evaluated_ = true;
   }
 
-  // The same, when the fields and z are already up to date and the pulls are those of last_z_.
+  // The same, when the fields and z are up to date and the pulls are those of last_z_. Under the L1
+  // penalty few rows differ.
   void reevaluate() {
     // The last digits need the fields afresh.
     const bool nearly = search_->latest().gap < kNearlyThere * search_->latest().squared_norm;
-    if (!tall_ || nearly || search_->limits().n_iter <= 2) {
+    if (!tall_ || primal_ || nearly || search_->limits().n_iter <= 2) {
       evaluate();
       return;
     }
@@ -115,13 +123,26 @@ class Newton {
     }
   }
 
+  // At a small k the last bit of b is too coarse to balance the classes, and the gap is of first
+  // order in what is left. This moves z as a change of b below its rounding would.
+  void balance() {
+    const Vector& y = problem_->y();
+    const double shift = y.dot(iterate_.z) / update_.stiffnesses().sum();
+    if (std::abs(shift) < 16 * (kEpsilon + field_noise(*manifolds_, iterate_.w))) {
+      const Vector before = iterate_.z;
+      iterate_.z = (before - shift * y.cwiseProduct(update_.stiffnesses())).cwiseMax(0.0).cwiseMin(hinge_.cap);
+      iterate_.totals = iterate_.z;
+      problem_->update_pulls(iterate_, before);
+    }
+  }
+
   // The rounding error of the pull, times k: z⁺ divides the error of the fields by k.
   double pull_noise() const {
     // Where the total is free, under the L1 penalty or the hard margin, the margin's error counts.
-    const bool smooth = softness_ > 0;
+    const bool smooth = hinge_.softness > 0;
     const double noise =
         field_noise(*manifolds_, iterate_.w) + (smooth ? 0 : kEpsilon * std::abs(iterate_.b));
-    const auto n_active = is_positive(iterate_.z.array().abs()).sum();
+    const double n_active = is_positive(iterate_.z.array().abs()).sum();
     return noise * std::sqrt(n_active * manifolds_->row_variances().mean());
   }
 
@@ -132,24 +153,25 @@ class Newton {
     const double target = std::max(
         {search_->target_gap(), 1e-4 * std::min(search_->best().gap, search_->latest().objective),
          search_->beats_zero() ? 0 : square(enough), 1e-300});
-    return 3 * pull_noise() / std::sqrt(target) - (tall_ ? softness_ : 0);
+    return 3 * pull_noise() / std::sqrt(target);
   }
 
   // Takes one Newton step. Returns whether the inner problem is solved well enough.
-  bool step() {
+  bool step(int n_steps) {
     const Index n = manifolds_->n_features();
     last_z_ = iterate_.z;
+    evaluated_ = false;
     Vector descent(n + 1);
     descent << iterate_.pull() - iterate_.w, intercept_scale_ * problem_->y().dot(iterate_.totals);
     // Below the rounding error of the pull, further steps would only wander.
-    const double noise = pull_noise() / (k_ + (tall_ ? softness_ : 0)) + kEpsilon * iterate_.totals.dot(manifolds_->lengths());
+    const double noise = pull_noise() / (primal_ ? hinge_.softness : k_) + kEpsilon * iterate_.totals.dot(manifolds_->lengths());
     const bool wandering = descent.squaredNorm() < square(noise);
     const Vector direction = system_.solve(update_, k_, iterate_, descent);
     const double decrement = descent.dot(direction);
     if (!(decrement > 0 && decrement < kInfinity)) {
       return true;
     }
-    const double length = line_search(direction.head(n), intercept_scale_ * direction[n], decrement);
+    const double length = line_search(direction.head(n), intercept_scale_ * direction[n], decrement, n_steps);
     return wandering || length == 0 ||
            decrement * std::max(length, 1.0) <=
                kInnerAccuracy * k_ * (iterate_.z - multipliers_).squaredNorm();
@@ -157,20 +179,42 @@ class Newton {
 
   // Moves to near the minimum along a direction, and returns the step length. It works on the
   // slope, which is monotone, because the function's values drown in rounding long before.
-  double line_search(const Vector& w_step, double b_step, double decrement) {
-    problem_->compute_fields(w_step, field_step_);
+  double line_search(const Vector& w_step, double b_step, double decrement, int n_steps) {
     const Vector start_w = iterate_.w;
     const double start_b = iterate_.b;
     const Vector start_fields = iterate_.fields;
     const Vector start_totals = problem_->fit_intercept() ? iterate_.totals : Vector();
-    const auto slope_at = [&](double length) {
+    const auto move = [&](double length) {
       iterate_.w = start_w + length * w_step;
       iterate_.b = start_b + length * b_step;
-      iterate_.fields = start_fields + length * field_step_;
-      problem_->for_each(update_.visit(k_, iterate_));
+    };
+    const auto slope_here = [&](double length) {
       return length * w_step.squaredNorm() - decrement - (iterate_.z - last_z_).dot(field_step_) -
              (b_step == 0 ? 0 : b_step * problem_->y().dot(iterate_.totals - start_totals));
     };
+    const auto slope_at = [&](double length) {
+      move(length);
+      iterate_.fields = start_fields + length * field_step_;
+      problem_->for_each(update_.visit(k_, iterate_));
+      evaluated_ = false;
+      return slope_here(length);
+    };
+    const auto is_flat = [&](double slope) {
+      return slope > -0.2 * decrement && slope < 0.05 * decrement;
+    };
+    if (primal_) {
+      // The whole step is usually right, and then its sweep is the only pass.
+      move(1);
+      evaluate();
+      field_step_ = iterate_.fields - start_fields;
+      if (search_->over() || is_flat(slope_here(1))) {
+        return 1;
+      }
+    } else if (tall_ && n_steps <= kMostRoughSteps && search_->make_rough_copy()) {
+      problem_->compute_fields_roughly(w_step, field_step_);
+    } else {
+      problem_->compute_fields(w_step, field_step_);
+    }
     struct Sample {
       double length;
       double slope;
@@ -180,7 +224,7 @@ class Newton {
     double length = 1;
     for (int attempt = 0; attempt < kMaxLineSteps; ++attempt) {
       const double slope = slope_at(length);
-      if (slope > -0.2 * decrement && slope < 0.05 * decrement) {
+      if (is_flat(slope)) {
         return length;
       }
       (slope < 0 ? low : high) = {length, slope};
@@ -196,16 +240,19 @@ class Newton {
   Search* search_;
   Problem* problem_;
   const StoredManifolds* manifolds_;
+  Hinge hinge_;
   Iterate iterate_;
   Vector multipliers_;
   DualUpdate update_;
-  double softness_;
   double intercept_scale_;
   NewtonSystem system_;
   Vector field_step_;
   Vector last_z_;
-  bool tall_;
   double k_;
+  bool tall_;
+  // Under the squared penalty the primal of points is smooth, and needs no multipliers.
+  bool primal_;
+  bool evaluated_ = false;  // Whether the iterate has been swept since it moved.
 };
 
 }  // namespace

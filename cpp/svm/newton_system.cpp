@@ -72,7 +72,7 @@ bool has_uneven_features(const Manifolds& manifolds) {
 
 }  // namespace
 
-NewtonSystem::NewtonSystem(const Search& search, const StoredManifolds& manifolds,
+NewtonSystem::NewtonSystem(Search& search, const StoredManifolds& manifolds,
                            double intercept_scale)
     : search_(&search), manifolds_(&manifolds), intercept_scale_(intercept_scale) {}
 

@@ -15,7 +15,7 @@ class NewtonSystem {
  public:
   // g has one entry more than there are features. It belongs to a constant feature of value
   // `intercept_scale`, which is 0 without an intercept.
-  NewtonSystem(const Search& search, const StoredManifolds& manifolds, double intercept_scale);
+  NewtonSystem(Search& search, const StoredManifolds& manifolds, double intercept_scale);
 
   // At the last update, which was made with k and left its result in the iterate.
   Vector solve(DualUpdate& update, double k, const Iterate& iterate, const Vector& g);
@@ -32,7 +32,7 @@ class NewtonSystem {
   Vector solve_for_points(const Vector& stiffnesses, const Vector& g);
   WriteRows write_points(std::vector<Index> points) const;
 
-  const Search* search_;
+  Search* search_;
   const StoredManifolds* manifolds_;
   double intercept_scale_;
   std::vector<Curvature> curvatures_;

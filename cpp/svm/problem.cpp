@@ -105,46 +105,52 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
   });
 }
 
-bool Problem::make_rough_copy(double most_bytes) {
-  if (!rough_ && stored_ != nullptr &&
-      RoughRows::n_bytes(stored_->rows(), stored_->n_features()) <= most_bytes) {
+bool Problem::fit_rough_copy(double most_bytes) {
+  if (stored_ == nullptr || (rough_ ? rough_->n_bytes() : RoughRows::n_bytes(stored_->rows(), stored_->n_features())) > most_bytes) {
+    rough_.reset();
+  } else if (!rough_) {
     try {
-      rough_.emplace(stored_->rows(), stored_->n_features(), stored_->origin().data(), *workers_);
+      rough_ = std::make_unique<RoughRows>(stored_->rows(), stored_->n_features(), stored_->origin().data(), stored_->typical_length(), *workers_);
     } catch (const std::bad_alloc&) {
       return false;
     }
   }
-  return rough_.has_value();
+  return has_rough_copy();
+}
+
+void Problem::compute_fields_roughly(const Vector& w, Vector& fields) const {
+  const RoughRows::Narrowed x = rough_->narrow(w);
+  Eigen::VectorXf products(fields.size());
+  for_each([&](Index first, Index end, int /*thread*/) {
+    multiply_rows(&rough_->row(stored_->first_row(first)), x.entries, rows_of(products, first, end));
+  });
+  fields = x.unit * row_labels_.cwiseProduct(rough_->units()).cwiseProduct(products.cast<double>());
 }
 
 void Problem::sweep_roughly(Iterate& iterate, const Vector& change, const Visit& update) {
-  const RoughRows& rough = rough_.value();  // NOLINT(bugprone-unchecked-optional-access)
-  const Index n = change.size();
-  // These units keep the products and the sums near 1, well inside the range of float32.
-  const double row_norm = stored_->typical_length() / rough.units().mean();
-  const double field_unit = std::max(change.lpNorm<Eigen::Infinity>(), 1e-200) * row_norm;
+  const RoughRows& rough = *rough_;
+  const RoughRows::Narrowed x = rough.narrow(change);
+  // This keeps the sums near 1, well inside the range of float32.
   const double pull_unit = std::max(iterate.totals.maxCoeff(), 1e-200) * stored_->typical_length();
-  Eigen::VectorXf x = Eigen::VectorXf::Zero(rough.width());
-  x.head(n) = (change / field_unit).cast<float>();
   Eigen::VectorXf products(iterate.z.size());
   Vector last_z(iterate.z.size());
   add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
     const Index start = stored_->chunk_start(chunk);
     Eigen::MatrixXf sums = Eigen::MatrixXf::Zero(rough.width(), n_pulls());
-    RowStream<float> stream(&rough.row(stored_->first_row(start)), x,
+    RowStream<float> stream(&rough.row(stored_->first_row(start)), x.entries,
                             rows_of(products, start, stored_->chunk_start(chunk + 1)), sums.data());
     stream_chunk(chunk, stream, [&](Index first, Index end) {
       const auto factors =
           rows_of(row_labels_, first, end).cwiseProduct(rows_of(rough.units(), first, end));
       rows_of(iterate.fields, first, end) +=
-          field_unit * factors.cwiseProduct(rows_of(products, first, end).cast<double>());
+          x.unit * factors.cwiseProduct(rows_of(products, first, end).cast<double>());
       rows_of(last_z, first, end) = rows_of(iterate.z, first, end);
       update(first, end, thread);
       compute_excess(first, end, iterate);
       return (1 / pull_unit) *
              factors.cwiseProduct(rows_of(iterate.z, first, end) - rows_of(last_z, first, end));
     });
-    pulls = pull_unit * sums.topRows(n).cast<double>();
+    pulls = pull_unit * sums.topRows(change.size()).cast<double>();
   });
 }
 

@@ -8,7 +8,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <memory>
 
 #include "linalg/rough_rows.hpp"
 #include "runtime/workers.hpp"
@@ -70,9 +70,11 @@ class Problem {
   // coefficient has changed. Rounding errors add up from one call to the next.
   void update_pulls(Iterate& iterate, const Vector& last_z);
 
-  // Makes a rough copy of stored rows, unless it takes more bytes. Returns whether there is one.
-  bool make_rough_copy(double most_bytes);
-  void drop_rough_copy() { rough_.reset(); }
+  // Makes a rough copy of stored rows, or drops one that takes more bytes. Returns whether there is
+  // one.
+  bool fit_rough_copy(double most_bytes);
+  bool has_rough_copy() const { return rough_ != nullptr; }
+  void compute_fields_roughly(const Vector& w, Vector& fields) const;
   // A sweep over that copy, for an iterate whose w has moved by `change` since its last sweep. It
   // adds to the fields and pulls that it finds, so its error is in proportion to what has changed.
   void sweep_roughly(Iterate& iterate, const Vector& change, const Visit& update);
@@ -110,7 +112,7 @@ class Problem {
   Penalty penalty_;
   bool fit_intercept_;
   Matrix partial_pulls_;
-  std::optional<RoughRows> rough_;
+  std::unique_ptr<RoughRows> rough_;
 };
 
 inline void visit_nothing(Index /*first*/, Index /*end*/, int /*thread*/) {}

@@ -9,6 +9,13 @@ namespace softmanifold {
 namespace {
 // How far above its estimate of the rounding error a gap may come to rest.
 constexpr double kRoundingAllowance = 16;
+// With fewer features or entries, reading the rows is the lesser part of a sweep.
+constexpr Index kFewestRoughFeatures = 24;
+constexpr Index kFewestRoughEntries = 1 << 18;
+// With this many features to a row, the sweeps are too few to repay the copy.
+constexpr Index kMostFeaturesPerRow = 16;
+// Features this much smaller than the largest keep under three digits in the copy.
+constexpr double kRoughRange = 64;
 }  // namespace
 
 Search::Search(Problem& problem, const Goal& goal, const Limits& limits, const Solution* previous)
@@ -143,10 +150,24 @@ void Search::keep(const Iterate& iterate) {
   }
 }
 
-void Search::require_memory(double n_numbers) const {
-  if (n_numbers * sizeof(double) > limits_.memory) {
+void Search::require_memory(double n_numbers) {
+  const double spare = limits_.memory - n_numbers * sizeof(double);
+  if (spare < 0) {
     throw MemoryLimit();
   }
+  limits_.rough_copy = std::min(limits_.rough_copy, spare);
+  if (problem_->has_rough_copy()) {
+    problem_->fit_rough_copy(limits_.rough_copy);
+  }
+}
+
+bool Search::make_rough_copy() {
+  const Manifolds& manifolds = problem_->manifolds();
+  const Index n = manifolds.n_features();
+  const auto scales = manifolds.feature_scales().array();
+  const bool repays = n >= kFewestRoughFeatures && n * manifolds.n_rows() >= kFewestRoughEntries &&
+                      n < kMostFeaturesPerRow * manifolds.n_rows();
+  return repays && 2 * (kRoughRange * scales > scales.maxCoeff()).count() > n && problem_->fit_rough_copy(limits_.rough_copy);
 }
 
 Solution Search::finish(Status otherwise) {

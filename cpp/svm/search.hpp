@@ -95,8 +95,10 @@ class Search {
   // Whether the best gap is as small as rounding allows.
   bool at_rounding_level() const;
 
-  // Throws MemoryLimit unless this many float64 numbers fit.
-  void require_memory(double n_numbers) const;
+  // Throws MemoryLimit unless this many float64 numbers fit. The rough copy makes way for them.
+  void require_memory(double n_numbers);
+  // Returns whether the problem has a rough copy, which it gets if that fits and is worth making.
+  bool make_rough_copy();
 
   // The best solution so far, for a method to leave its warm start in.
   Solution& solution() { return solution_; }

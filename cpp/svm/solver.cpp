@@ -70,7 +70,7 @@ const Solution& Solver::search(double c, double objective_tol) {
   return search(make_plan(*problem_, settings_.method, c), c, objective_tol);
 }
 
-RowSpace& Solver::row_space(const Search& search) {
+RowSpace& Solver::row_space(Search& search) {
   if (!row_space_) {
     search.require_memory(RowSpace::n_numbers(problem_->manifolds()));
     row_space_ = std::make_unique<RowSpace>(*problem_);
@@ -83,14 +83,9 @@ void Solver::run(Method method, const Plan& plan, Search& search) {
   const Manifolds& manifolds = problem_->manifolds();
   if (method == Method::kMessagePassing) {
     run_message_passing(search, dynamic_cast<const ShapedManifolds&>(manifolds), plan.patience);
-    return;
-  }
-  if (method == Method::kCuttingPlane) {
+  } else if (method == Method::kCuttingPlane) {
     run_cutting_plane(search);
-    return;
-  }
-  problem_->drop_rough_copy();
-  if (method == Method::kGradient) {
+  } else if (method == Method::kGradient) {
     run_gradient(search, dynamic_cast<const ShapedManifolds&>(manifolds));
   } else if (method == Method::kNewton) {
     run_newton(search, *problem_->stored());

@@ -31,7 +31,7 @@ class Solver {
   const Solution& search(const Plan& plan, double c, double objective_tol);
   void run(Method method, const Plan& plan, Search& search);
   void search_row_space(Plan plan, Search& search);
-  RowSpace& row_space(const Search& search);
+  RowSpace& row_space(Search& search);
   // The problem at c‖x‖² = rung, to a relative gap.
   const Solution& search_rung(double rung, double objective_tol);
   Solution solve_infinite();

@@ -8,24 +8,15 @@ namespace {
 
 // Some tens of times the copy's relative error.
 constexpr double kShortestRoughStep = 5e-4;
-// With fewer features or entries, reading the rows is the lesser part of a sweep.
-constexpr Index kFewestRoughFeatures = 128;
-constexpr Index kFewestRoughEntries = 1 << 18;
-// With this many features to a row, the sweeps are too few to repay the copy.
-constexpr Index kMostFeaturesPerRow = 16;
 
 }  // namespace
 
 bool SweepSchedule::may_be_rough(const Vector& w) const {
-  const Manifolds& manifolds = search_->problem().manifolds();
-  const Index n = manifolds.n_features();
-  const bool repays = n >= kFewestRoughFeatures && n * manifolds.n_rows() >= kFewestRoughEntries &&
-                      n < kMostFeaturesPerRow * manifolds.n_rows();
   // Whether w ≠ 0 can be settled by any sweep, so each must be exact.
-  return repays && search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
+  return search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
          !nearly_over_ && search_->limits().n_iter > 1 &&
          (w - last_w_).norm() > kShortestRoughStep * farthest_ &&
-         search_->problem().make_rough_copy(search_->limits().rough_copy);
+         search_->make_rough_copy();
 }
 
 bool SweepSchedule::sweep(Iterate& iterate, const Problem::Visit& update, bool must_be_exact) {
