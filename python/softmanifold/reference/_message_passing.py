@@ -1,125 +1,83 @@
-"""Message passing on a lazily drawn ensemble of spheres, in plain NumPy."""
+"""Message passing on spheres, with its calibration and Anderson's mixing.
 
+Each sweep multiplies by the rows A and by their transpose, and projects the cavity fields (eq 52):
+
+    p = A w − k z,    z ← (v − p)/k,    w ∝ k Aᵀz + w Σ trace/N.
+
+The core's has damping, a rough copy of the data and other methods to fall back on besides.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from softmanifold import _checks
 from softmanifold._checks import Floats
-from softmanifold._problem import DEFAULT_TOL
-from softmanifold.shapes import Sphere, _n_axes
+
+_N_SAMPLED = 256
+_DIFFERENCE, _LONGEST_STEP, _LINEAR, _REACH = 0.02, 1.5, 0.1, 2.0
+_DEPTH, _SETTLED, _SLOW, _DISTRUST = 10, 0.15, 0.3, 0.7
+
+
+@dataclass(frozen=True)
+class Spheres:
+    """P spheres of radius R on rows of norm about 1, known by products with the signed rows."""
+
+    R: float
+    D: int
+    P: int
+    N: int
+    multiply: Callable[[Floats], Floats]
+    """From (N,) to (P, 1 + D)."""
+    multiply_transposed: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class LazyResult:
-    """The result of `solve_lazy_spheres`.
+class Sweep:
+    """A primal point w with its slacks, a dual point z of shape (P, 1 + D), and their gap."""
 
-    Attributes
-    ----------
-    weights : ndarray, shape (N,)
-    slacks : ndarray, shape (P,)
-    q, k : float
-        ‖w‖²/N, and the instance's estimate of the theory's k.
-    gap : float
-        The duality gap.
-    converged : bool
-        Whether ``gap <= tol * ‖w‖²``.
-    n_iter : int
-    """
-
-    weights: Floats
+    w: Floats
     slacks: Floats
-    q: float
+    z: Floats
     k: float
     gap: float
-    converged: bool
-    n_iter: int
 
 
-class _Side:
-    """An orthonormal basis of the vectors multiplied so far, with their images."""
-
-    def __init__(self, size: int, other_size: int, capacity: int) -> None:
-        # The pages of rows that are never written take no memory.
-        self.basis, self.images = np.empty((capacity, size)), np.empty((capacity, other_size))
-        self.rank = 0
-
-    def multiply(self, x: Floats, other: "_Side", generator: np.random.Generator) -> Floats:
-        """Return the image of x under a matrix of N(0, 1) entries; `other` is its transpose."""
-        basis = self.basis[: self.rank]
-        first = basis @ x
-        remainder = x - first @ basis
-        second = basis @ remainder
-        remainder -= second @ basis
-        image = (first + second) @ self.images[: self.rank]
-        length = np.linalg.norm(remainder)
-        if length <= 1e-14 * np.linalg.norm(x):
-            return image
-        # Along the other basis the new image is already fixed. Elsewhere it is fresh noise.
-        direction, noise = remainder / length, generator.standard_normal(len(image))
-        seen = other.basis[: other.rank]
-        fresh = noise + (other.images[: other.rank] @ direction - seen @ noise) @ seen
-        self.basis[self.rank], self.images[self.rank] = direction, fresh
-        self.rank += 1
-        return image + length * fresh
-
-
-def solve_lazy_spheres(
-    shape: Sphere,
-    n_manifolds: int,
-    n_features: int,
-    c: float = 10.0,
-    *,
-    seed: int = 0,
-    tol: float = DEFAULT_TOL,
-    max_iter: int = 150,
-) -> LazyResult:
-    """Draw spheres lazily (Lu 2021) and minimise ‖w‖² + cΣs² (eq 25) by message passing.
-
-    The twin of ``solve(*draw(shape, P, N, lazy=True), c)``, without its damping and fallbacks.
-    The two draw different instances of one distribution.
-
-    Parameters
-    ----------
-    shape : Sphere
-    n_manifolds, n_features : int
-        P and N.
-    c : float
-        Finite.
-    seed : int
-    tol : float
-        Converged when ``gap <= tol * ‖w‖²``.
-    max_iter : int
-        Each iteration stores two numbers for every centre, axis and feature.
-    """
-    if not isinstance(shape, Sphere):
-        raise ValueError(f"shape must be a Sphere, got {shape!r}")
-    P, N = _checks.integer("n_manifolds", n_manifolds), _checks.integer("n_features", n_features)
-    c, tol = _checks.number("c", c), _checks.number("tol", tol)
-    R, D, max_iter = shape.radius, _n_axes(shape), _checks.integer("max_iter", max_iter)
-    n_rows = P * (1 + D)
-    _checks.fits_in_memory(f"max_iter={max_iter} on {n_rows} rows", 16 * max_iter * (n_rows + N))
-    generator = np.random.default_rng(_checks.integer("seed", seed, minimum=0))
-    # The labels are absorbed into the rows, whose distribution they do not change.
-    right, left = _Side(N, n_rows, max_iter), _Side(n_rows, N, max_iter)
-    w, z, k = np.zeros(N), np.zeros((P, 1 + D)), 0.5
-    n_iter = 0
+def sweeps(spheres: Spheres, c: float) -> Iterator[Sweep]:
+    """Yield each sweep, for as long as the iteration stays finite and away from w = 0."""
+    calibration, history = _Calibration(spheres, c), list[tuple[Floats, Floats]]()
+    w, onsager, k = np.zeros(spheres.N), np.zeros((spheres.P, 1 + spheres.D)), 0.5
+    last_change, slow, trust = np.inf, False, 1.0
     while True:
-        v = right.multiply(w, left, generator).reshape(z.shape) / np.sqrt(N)
-        step, trace = _project(v - k * z, R, c * k)
-        z = step / k
-        pull = left.multiply(z.ravel(), right, generator) / np.sqrt(N)
-        beta, h = z[:, 0], v[:, 0] - R * np.linalg.norm(v[:, 1:], axis=1)
-        s = np.maximum(1 - h, 0)
-        complementarity = beta * np.maximum(h - 1, 0) + np.maximum(np.vecdot(z, v) - beta * h, 0)
-        gap = float(
-            np.sum((w - pull) ** 2) + np.sum((c * s - beta) ** 2) / c + 2 * complementarity.sum()
-        )
-        n_iter, squared_norm = n_iter + 1, float(w @ w)
-        if gap <= tol * squared_norm or n_iter == max_iter:
-            return LazyResult(w, s, squared_norm / N, k, gap, gap <= tol * squared_norm, n_iter)
-        k = k / (k + trace / N)
-        w = (1 - k) * w + k * pull
+        v = spheres.multiply(w)
+        step, trace = _project(v - onsager, spheres.R, c * k)
+        pull = spheres.multiply_transposed(step / k)
+        yield _certify(spheres.R, c, w, v, step / k, pull, k)
+
+        direction, total = k * pull + trace / spheres.N * w, k + trace / spheres.N
+        norm, length = np.linalg.norm(w), np.linalg.norm(direction)
+        if not (1e-100 < length < 1e100 and k > 1e-100):
+            return
+        # The logarithms of ‖w‖ and k: first as the plain iteration has them.
+        numbers = np.log([length / total, k / total])
+        start = np.log([norm, k]) if norm else numbers
+        target = calibration.solve(start, np.log([total, length / norm]) if norm else None)
+        if target is not None:
+            numbers += trust * (target - numbers)
+        scale = np.exp(numbers[0]) / length
+        state = np.concatenate([scale * direction, numbers[1:], scale * step.ravel()])
+        residual = np.append(scale * direction - w, 0.3 * norm * (numbers[1] - np.log(k)))
+
+        change = np.sum(residual[:-1] ** 2) + np.sum((scale * step - onsager) ** 2)
+        change /= (scale * length) ** 2
+        settled = norm > 0 and np.abs(numbers - start).max() < _SETTLED
+        slow = slow or (settled and change > _SLOW * last_change)
+        trust *= _DISTRUST if slow and change > last_change else 1
+        last_change = change
+        history = [*history[-_DEPTH:], (residual, state)] if slow and settled else []
+        if len(history) > 1:
+            state = _mix(history)
+        w, k, onsager = state[: len(w)], np.exp(state[len(w)]), state[len(w) + 1 :].reshape(v.shape)
 
 
 def _project(p: Floats, R: float, ck: float) -> tuple[Floats, float]:
@@ -129,7 +87,62 @@ def _project(p: Floats, R: float, ck: float) -> tuple[Floats, float]:
     embedded = gamma * shortfall * R > t
     touching = np.maximum(shortfall + R * t, 0) / (1 / gamma + R**2)
     total = np.where(embedded, gamma * shortfall, touching)
-    shrink = np.where(embedded, 1, total * R / np.maximum(t, 1e-300))
+    shrink = np.where(embedded, 1, total * R / np.maximum(t, total * R + 1e-300))
     traces = np.where(embedded, D + gamma, (D - 1) * shrink + (1 + R**2) / (1 / gamma + R**2))
     step = np.column_stack([total, -shrink[:, np.newaxis] * p[:, 1:]])
     return step, float(traces[total > 0].sum())
+
+
+def _certify(R: float, c: float, w: Floats, v: Floats, z: Floats, pull: Floats, k: float) -> Sweep:
+    beta, h = z[:, 0], v[:, 0] - R * np.linalg.norm(v[:, 1:], axis=1)
+    s = np.maximum(1 - h, 0)
+    complementarity = beta * np.maximum(h - 1, 0) + np.maximum(np.vecdot(z, v) - beta * h, 0)
+    gap = np.sum((w - pull) ** 2) + np.sum((c * s - beta) ** 2) / c + 2 * complementarity.sum()
+    return Sweep(w, s, z, float(k), float(gap))
+
+
+def _mix(history: list[tuple[Floats, Floats]]) -> Floats:
+    """Return the mixture of the states whose residuals cancel best (Anderson 1965)."""
+    differences = np.diff([residual for residual, _ in history], axis=0)
+    weights = np.linalg.lstsq(differences.T, history[-1][0], rcond=1e-4)[0]
+    shares = np.diff(weights, prepend=0, append=1)
+    return np.asarray(shares @ np.array([state for _, state in history]))
+
+
+class _Calibration:
+    """Solves k + Σ trace/N = 1 and "‖w‖ does not grow" on a sample of Gaussian cavity fields."""
+
+    def __init__(self, spheres: Spheres, c: float) -> None:
+        self.spheres, self.c = spheres, c
+        half = np.random.default_rng(0).standard_normal((_N_SAMPLED // 2, 1 + spheres.D))
+        self.fields = np.vstack([half, -half]) / np.sqrt(spheres.N * np.mean(half**2, axis=0))
+
+    def model(self, numbers: Floats) -> Floats:
+        """Return the sample's two residuals, as logarithms, at the logarithms of ‖w‖ and k."""
+        norm, k = np.exp(numbers)
+        step, _ = _project(norm * self.fields, self.spheres.R, self.c * k)
+        share = self.spheres.P / _N_SAMPLED
+        # By Stein's lemma. The trace itself jumps where a manifold changes regime.
+        trace = -share * np.sum(self.fields * step) / norm
+        return np.log([k + trace, np.sqrt(share) * np.linalg.norm(step) / norm])
+
+    def solve(self, start: Floats, measured: Floats | None) -> Floats | None:
+        """Return the root by Newton's method, with the model shifted to what a sweep measured."""
+        bias = 0 if measured is None else measured - self.model(start)
+        numbers = start
+        for _ in range(16):
+            values = self.model(numbers)
+            shifted = [self.model(numbers + _DIFFERENCE * unit) for unit in np.eye(2)]
+            by_norm, by_k = (np.array(shifted) - values) / _DIFFERENCE
+            # k follows ‖w‖, so that it suits it even where ‖w‖ cannot go as far as it should.
+            residuals = values + bias
+            offset, per_norm = -residuals[0] / by_k[0], -by_norm[0] / by_k[0]
+            slope = min(by_norm[1] + by_k[1] * per_norm, -1e-4)
+            wanted = numbers[0] - (residuals[1] + by_k[1] * offset) / slope
+            length = np.clip(wanted, start[0] - _REACH, start[0] + _REACH) - numbers[0]
+            length *= abs(offset) <= _LONGEST_STEP
+            step = np.array([length, offset + per_norm * length])
+            numbers = numbers + step / max(1, np.abs(step).max() / _LONGEST_STEP)
+            if np.abs(step).max() < _LINEAR:
+                return np.asarray(numbers)
+        return None

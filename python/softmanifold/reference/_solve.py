@@ -13,7 +13,9 @@ from softmanifold._problem import DEFAULT_TOL, Problem, c_values, pose
 from softmanifold._solution import Solution, warn_unless_converged
 from softmanifold.manifolds import _AnyManifolds, _ShapedManifolds
 from softmanifold.reference._cutting_plane import assess, intercept_at_zero, rounds, worst_points
+from softmanifold.reference._dense_spheres import solve_by_message_passing
 
+_METHODS = ("cutting-plane", "message-passing")
 # A sum has cancelled when it is this small a share of its terms.
 _CANCELLED = 1e-13
 # Rounding has won after this many rounds that improve neither the gap nor the dual bound.
@@ -39,10 +41,11 @@ def solve(
     fit_intercept: bool = False,
     on_inseparable: str = "certificate",
     *,
+    method: str = "cutting-plane",
     tol: float = DEFAULT_TOL,
     max_iter: int | None = None,
 ) -> Solution | list[Solution]:
-    """Minimise ‖w‖² + cΣs² (eq 25) by cutting planes, in plain NumPy and SciPy.
+    """Minimise ‖w‖² + cΣs² (eq 25) in plain NumPy and SciPy.
 
     Parameters
     ----------
@@ -62,10 +65,13 @@ def solve(
         What inseparable data give at ``c=np.inf``: status "not_separable", or the least Σs² or
         Σs (eq 40) as the limit of large c. The gap of that limit holds against every classifier
         whose weights are at most √3 times as long as the solution's.
+    method : {"cutting-plane", "message-passing"}
+        Message passing takes manifolds of one `Sphere`, with the squared penalty, a finite c and
+        no intercept. It relies on independent entries, and cannot prove that w = 0.
     tol : float
         "optimal" means ``gap <= tol * ‖w‖²``; for least slack, ``gap <= tol * objective``.
     max_iter : int, optional
-        The most rounds of cuts for each c; by default ``1000 + 20 * N``.
+        The most rounds of cuts, or sweeps, for each c; by default ``1000 + 20 * N``.
 
     Returns
     -------
@@ -76,21 +82,28 @@ def solve(
     Warns
     -----
     ConvergenceWarning
-        If the status is "max_iter" or "precision_limit". The gap is still true.
+        If the status is "max_iter", "precision_limit" or "stalled". The gap is still true.
     """
     if isinstance(manifolds, _ShapedManifolds):
         manifolds = manifolds._dense()
     problem = pose(manifolds, y, slack, penalty, fit_intercept, on_inseparable)
     values, tol = c_values(c), _checks.number("tol", tol)
-    P, N = problem.constrained.n_manifolds, problem.constrained.n_features
+    N = problem.constrained.n_features
     max_iter = 1000 + 20 * N if max_iter is None else _checks.integer("max_iter", max_iter)
-    _checks.fits_in_memory(f"the reference solver with {P} slack variables", 48 * P * (N + P))
-    ends = [worst_points(problem.constrained, np.ones(P), np.full(N, end))[1] for end in (-1, 1)]
-    scale = float(np.sqrt(N * np.mean(np.square(ends)))) or 1.0
-    solutions = [_Run(problem, scale, tol, max_iter).solve(float(value)) for value in values.flat]
+    passing = _checks.choice("method", method, _METHODS) == "message-passing"
+    run = solve_by_message_passing if passing else _solve_by_cutting_planes
+    solutions = [run(problem, float(value), tol, max_iter) for value in values.flat]
     for solution in solutions:
         warn_unless_converged(solution)
     return solutions if values.ndim else solutions[0]
+
+
+def _solve_by_cutting_planes(problem: Problem, c: float, tol: float, max_iter: int) -> Solution:
+    P, N = problem.constrained.n_manifolds, problem.constrained.n_features
+    _checks.fits_in_memory(f"the reference solver with {P} slack variables", 48 * P * (N + P))
+    ends = [worst_points(problem.constrained, np.ones(P), np.full(N, end))[1] for end in (-1, 1)]
+    scale = float(np.sqrt(N * np.mean(np.square(ends)))) or 1.0
+    return _Run(problem, scale, tol, max_iter).solve(c)
 
 
 @dataclass
@@ -139,7 +152,9 @@ class _Run:
             found = self._iterate(c, lambda it: it.gap <= self.tol * it.objective / 2)
             found = self._or_trivial(found)
             ridge = float(found.weights @ found.weights) / c
-            objective, gap = found.objective / c - ridge, found.gap / c + 2 * ridge
+            objective = found.objective / c - ridge
+            # No loss is below 0.
+            gap = min(found.gap / c + 2 * ridge, objective)
             if found.status != "optimal" or gap <= self.tol * objective:
                 break
         else:
