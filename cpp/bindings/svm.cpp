@@ -130,8 +130,8 @@ py::list solve_stored(const std::vector<py::array>& arrays, const Indices& order
   const auto fit_intercept = options["fit_intercept"].cast<bool>();
   return solve_path(
       [&](Workers& workers) {
-        auto manifolds = std::make_unique<StoredManifolds>(std::move(rows), take(shapes, kinds), n_features,
-                                                 workers);
+        auto manifolds = std::make_unique<StoredManifolds>(std::move(rows), take(shapes, kinds),
+                                                           n_features, workers);
         manifolds->check();
         if (fit_intercept) {
           manifolds->center(workers);

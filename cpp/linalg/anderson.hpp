@@ -1,5 +1,5 @@
-// Anderson (1965) acceleration of a fixed-point iteration x ← g(x): the next x is the mixture of the
-// last few values of g whose residuals g(x) − x cancel best.
+// Anderson (1965) acceleration of a fixed-point iteration x ← g(x): the next x is the mixture of
+// the last few values of g whose residuals g(x) − x cancel best.
 //
 // x has a short head and a long tail. The head's residual alone chooses the mixture, so the tail's
 // history is read once a step, and float32 is enough for its differences.

@@ -43,8 +43,12 @@ double RoughRows::n_bytes(const std::vector<Row>& rows, Index n_features) {
 }
 
 RoughRows::RoughRows(const std::vector<Row>& rows, Index n_features, const double* origin,
- double length, Workers& workers)
-    : rows_(rows), units_(Vector::Ones(static_cast<Index>(rows.size()))), width_(n_features), n_bytes_(n_bytes(rows, n_features)), length_(length) {
+                     double length, Workers& workers)
+    : rows_(rows),
+      units_(Vector::Ones(static_cast<Index>(rows.size()))),
+      width_(n_features),
+      n_bytes_(n_bytes(rows, n_features)),
+      length_(length) {
   const auto size = static_cast<std::size_t>(n_bytes_);
   if (size == 0) {
     return;
@@ -65,7 +69,8 @@ RoughRows::RoughRows(const std::vector<Row>& rows, Index n_features, const doubl
 }
 
 RoughRows::Narrowed RoughRows::narrow(const Vector& x) const {
-  Narrowed result{Eigen::VectorXf::Zero(width_), std::max(x.lpNorm<Eigen::Infinity>(), 1e-200) * length_};
+  Narrowed result{Eigen::VectorXf::Zero(width_),
+                  std::max(x.lpNorm<Eigen::Infinity>(), 1e-200) * length_};
   result.entries.head(x.size()) = (x / result.unit).cast<float>();
   return result;
 }

@@ -1,5 +1,5 @@
-// A working copy of rows in 16 bits an entry, each row as whole multiples of its own unit. A product
-// with it reads a quarter of the bytes, and is right to about 3e-5 of its terms.
+// A working copy of rows in 16 bits an entry, each row as whole multiples of its own unit. A
+// product with it reads a quarter of the bytes, and is right to about 3e-5 of its terms.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,8 @@ class RoughRows {
   };
 
   // `length` is that of a typical row.
-  RoughRows(const std::vector<Row>& rows, Index n_features, const double* origin, double length, Workers& workers);
+  RoughRows(const std::vector<Row>& rows, Index n_features, const double* origin, double length,
+            Workers& workers);
 
   // What the constructor would allocate. Rows that are all plain float32 are read in place.
   static double n_bytes(const std::vector<Row>& rows, Index n_features);

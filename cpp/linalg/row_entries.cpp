@@ -16,7 +16,7 @@ constexpr Index kEntriesAhead = 512;
 // Calls visit(j, entries from j on) for blocks of lanes that cover the row from `start` to `end`.
 template <class Visit>
 SOFTMANIFOLD_FLATTEN void read_row(const Row& row, Index start, Index end, const double* origin,
-                                const Visit& visit) {
+                                   const Visit& visit) {
   with_reader(row, origin, [&](auto reader) {
     for_each_block<kBlock>(start, end, [&](auto width, Index j) {
       // The next row usually follows in memory.
@@ -86,11 +86,11 @@ double round_row(const Row& row, Index size, std::int16_t* multiples, const doub
       rest = std::max(rest, values.abs().maxCoeff());
     }
   });
-  const double unit = std::max({peaks.maxCoeff(), rest, 1e-200}) / std::numeric_limits<std::int16_t>::max();
+  const double unit =
+      std::max({peaks.maxCoeff(), rest, 1e-200}) / std::numeric_limits<std::int16_t>::max();
   const double inverse = 1 / unit;
-  read_row(row, 0, size, origin, [&](Index j, const auto& values) {
-    store_rounded(values * inverse, multiples + j);
-  });
+  read_row(row, 0, size, origin,
+           [&](Index j, const auto& values) { store_rounded(values * inverse, multiples + j); });
   return unit;
 }
 

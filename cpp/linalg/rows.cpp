@@ -28,7 +28,8 @@ struct Pass {
   // sum += Σ coefficient·row
   const typename RowStream<Scalar>::Term* added = nullptr;
   Scalar* sum = nullptr;
-  const typename RowStream<Scalar>::Term* later_added = nullptr;  // To fetch, if none is multiplied.
+  const typename RowStream<Scalar>::Term* later_added =
+      nullptr;  // To fetch, if none is multiplied.
 };
 
 // The rows are a parameter pack so that their loop unrolls and their sums stay in registers.
@@ -39,7 +40,8 @@ class Kernel {
       : pass_(pass),
         reader_(reader),
         multiplied_{(kMultiply ? pass.multiplied[kRows].entries : nullptr)...},
-        upcoming_{(kMultiply ? pass.upcoming[kRows].entries : pass.later_added[kRows].row.entries)...},
+        upcoming_{
+            (kMultiply ? pass.upcoming[kRows].entries : pass.later_added[kRows].row.entries)...},
         added_{(kAdd ? pass.added[kRows].row.entries : nullptr)...},
         factors_{(kAdd ? pass.added[kRows].coefficient : 0)...} {}
 
@@ -103,7 +105,8 @@ class Kernel {
 };
 
 template <bool kMultiply, bool kAdd, class Scalar, class Reader, std::size_t... kRows>
-SOFTMANIFOLD_FLATTEN void run_rows(const Pass<Scalar>& pass, Reader reader, std::index_sequence<kRows...> /*rows*/) {
+SOFTMANIFOLD_FLATTEN void run_rows(const Pass<Scalar>& pass, Reader reader,
+                                   std::index_sequence<kRows...> /*rows*/) {
   Kernel<Scalar, Reader, kMultiply, kAdd, kRows...>(pass, reader).run();
 }
 
@@ -170,9 +173,11 @@ void multiply_rows(const Row* rows, const ConstVectorRef& x, VectorRef products,
   }
 }
 
-void multiply_rows(const Row* rows, const Eigen::VectorXf& x, Eigen::Ref<Eigen::VectorXf> products) {
+void multiply_rows(const Row* rows, const Eigen::VectorXf& x,
+                   Eigen::Ref<Eigen::VectorXf> products) {
   for (Index i = 0; i < products.size();) {
-    i += multiply_some<float>({x.size(), {}, rows + i, {}, x.data(), &products[i]}, products.size() - i);
+    i += multiply_some<float>({x.size(), {}, rows + i, {}, x.data(), &products[i]},
+                              products.size() - i);
   }
 }
 
@@ -200,8 +205,10 @@ void RowStream<Scalar>::multiply_through(Index row) {
     const Index n_left = n_rows_ - n_multiplied_;
     const Index which = queues_[1].size() > queues_[0].size() ? 1 : 0;
     Queue& queue = queues_[which];
-    const Pass<Scalar> pass{size_, origin_, next, later_group(next, n_left, size_),
-                            x_, products_ + n_multiplied_, queue.next, sums_ + which * size_};
+    const Pass<Scalar> pass{size_,      origin_,
+                            next,       later_group(next, n_left, size_),
+                            x_,         products_ + n_multiplied_,
+                            queue.next, sums_ + which * size_};
     if (is_group(next, n_left, *next) && is_group(queue.next, queue.size(), *next)) {
       run<kTogether, true, true>(pass);
       queue.next += kTogether;

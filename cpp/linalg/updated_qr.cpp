@@ -64,7 +64,8 @@ void UpdatedQr::scale_rows(Index first, double factor, Workers& workers) {
   auto scaled = q_.block(first, 0, n_rows_ - first, n_cols_);
   Matrix gram = Matrix::Identity(n_cols_, n_cols_);
   for (Index start = 0; start < scaled.rows(); start += kPanelWidth) {
-    add_inner_products(gram, scaled.middleRows(start, std::min(kPanelWidth, scaled.rows() - start)), square(factor) - 1, workers);
+    add_inner_products(gram, scaled.middleRows(start, std::min(kPanelWidth, scaled.rows() - start)),
+                       square(factor) - 1, workers);
   }
   scaled *= factor;
   factorize(gram, workers);

@@ -27,7 +27,8 @@ constexpr double kFlattest = -1e-4;
 constexpr double kUnexplainedGrowth = 0.7;
 
 Index sampling_stride(Index count) {
-  return std::max<Index>(1, count / std::clamp<Index>(count / kSampledOneIn, kFewestSampled, kMostSampled));
+  return std::max<Index>(
+      1, count / std::clamp<Index>(count / kSampledOneIn, kFewestSampled, kMostSampled));
 }
 
 }  // namespace

@@ -47,7 +47,8 @@ double cancellation(const Problem& problem, const Dual& dual) {
   // Without an intercept, a manifold at the origin cancels exactly, and has no scale of its own.
   const Vector& lengths = manifolds.lengths();
   const double at_origin = problem.fit_intercept() ? 0 : manifolds.typical_length();
-  const double mass = dual.totals.dot(lengths + at_origin * (1 - is_positive(lengths.array())).matrix());
+  const double mass =
+      dual.totals.dot(lengths + at_origin * (1 - is_positive(lengths.array())).matrix());
   return std::max(by_feature, dual.pull.norm() / std::max(mass, 1e-300));
 }
 
@@ -127,7 +128,9 @@ Certificate certify(const Problem& problem, double c, const Iterate& iterate) {
 
   const bool linear = c == kInfinity || problem.penalty() == Penalty::kL1;
   const double noise = field_noise(manifolds, iterate.w);
-  const double slack_noise = noise + kEpsilon * (1 + std::abs(iterate.b) + std::abs(field_of_origin(manifolds, iterate.w)[0]));
+  const double slack_noise =
+      noise +
+      kEpsilon * (1 + std::abs(iterate.b) + std::abs(field_of_origin(manifolds, iterate.w)[0]));
   result.rounding_gap =
       square(kEpsilon * dual.totals.dot(manifolds.lengths())) +
       2 * dual.totals.sum() * (linear ? slack_noise : noise) +

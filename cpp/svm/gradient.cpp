@@ -49,7 +49,8 @@ void run_gradient(Search& search, const ShapedManifolds& manifolds) {
   }
   problem.compute_pulls(iterate);
   Momentum momentum(manifolds, {iterate.z, iterate.pull(), 0}, false);
-  DualUpdate update(problem, manifolds, search.c(), Vector::Ones(manifolds.count()), momentum.ahead().z);
+  DualUpdate update(problem, manifolds, search.c(), Vector::Ones(manifolds.count()),
+                    momentum.ahead().z);
   double record = kInfinity;
   for (Index idle = 0; idle < kIdleStepsAtRounding;) {
     iterate.w = momentum.ahead().pull;

@@ -94,7 +94,8 @@ void StoredManifolds::measure(Workers& workers) {
     for (Index mu = chunk_start(chunk); mu < chunk_start(chunk + 1); ++mu) {
       const Vector& extents = shape(mu).extents();
       for (Index i = 0; i < extents.size(); ++i) {
-        const double squared = measure_row(rows_[offsets_[mu] + i], extents[i], peaks.col(chunk), origin_.data());
+        const double squared =
+            measure_row(rows_[offsets_[mu] + i], extents[i], peaks.col(chunk), origin_.data());
         lengths_[mu] = std::isfinite(squared)
                            ? std::max(lengths_[mu], extents[i] * std::sqrt(squared))
                            : kInfinity;

@@ -62,12 +62,14 @@ class MessagePassing {
         search_->note_nonzero();
       }
       const bool test_zero = zero_undecided && sweep == kSweepsBeforeZeroTest && !search_->over();
-      if ((test_zero && !run_zero_test(*search_, *manifolds_, 20 * patience.idle)) || search_->over()) {
+      if ((test_zero && !run_zero_test(*search_, *manifolds_, 20 * patience.idle)) ||
+          search_->over()) {
         break;
       }
       const double last_step = last_step_;
       const double step = advance();
-      const double n_needed = std::log(search_->goal().tol / step) / std::log(std::min(step / last_step, kSlowestRatio));
+      const double n_needed = std::log(search_->goal().tol / step) /
+                              std::log(std::min(step / last_step, kSlowestRatio));
       if (sweep > 2 && n_needed > patience.rival) {
         break;
       }
@@ -183,7 +185,8 @@ class MessagePassing {
 
 }  // namespace
 
-void run_message_passing(Search& search, const ShapedManifolds& manifolds, const Patience& patience) {
+void run_message_passing(Search& search, const ShapedManifolds& manifolds,
+                         const Patience& patience) {
   MessagePassing(search, manifolds).run(patience);
 }
 

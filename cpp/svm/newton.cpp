@@ -49,7 +49,8 @@ class Newton {
         multipliers_(iterate_.z),
         update_(*problem_, manifolds, search.c(), Vector::Ones(manifolds.count()), multipliers_),
         intercept_scale_(problem_->fit_intercept()
-                             ? kInterceptLength * std::max(manifolds.typical_length(), std::sqrt(hinge_.softness))
+                             ? kInterceptLength *
+                                   std::max(manifolds.typical_length(), std::sqrt(hinge_.softness))
                              : 0),
         system_(search, manifolds, intercept_scale_),
         field_step_(manifolds.n_rows()),
@@ -58,9 +59,11 @@ class Newton {
         primal_(tall_ && kStiffest * hinge_.softness > k_) {
     if (primal_) {
       k_ = kNegligibleK * hinge_.softness;
-    } else if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
+    } else if (const Solution* previous = search.warm_start();
+               previous != nullptr && previous->k > 0) {
       // A solution that did without multipliers has a k that says nothing.
-      k_ = std::min(k_, std::max(kWarmSlackening * previous->k / search.warm_factor(), tall_ ? hinge_.softness : 0));
+      k_ = std::min(k_, std::max(kWarmSlackening * previous->k / search.warm_factor(),
+                                 tall_ ? hinge_.softness : 0));
     }
   }
 
@@ -130,7 +133,9 @@ class Newton {
     const double shift = y.dot(iterate_.z) / update_.stiffnesses().sum();
     if (std::abs(shift) < 16 * (kEpsilon + field_noise(*manifolds_, iterate_.w))) {
       const Vector before = iterate_.z;
-      iterate_.z = (before - shift * y.cwiseProduct(update_.stiffnesses())).cwiseMax(0.0).cwiseMin(hinge_.cap);
+      iterate_.z = (before - shift * y.cwiseProduct(update_.stiffnesses()))
+                       .cwiseMax(0.0)
+                       .cwiseMin(hinge_.cap);
       iterate_.totals = iterate_.z;
       problem_->update_pulls(iterate_, before);
     }
@@ -164,14 +169,16 @@ class Newton {
     Vector descent(n + 1);
     descent << iterate_.pull() - iterate_.w, intercept_scale_ * problem_->y().dot(iterate_.totals);
     // Below the rounding error of the pull, further steps would only wander.
-    const double noise = pull_noise() / (primal_ ? hinge_.softness : k_) + kEpsilon * iterate_.totals.dot(manifolds_->lengths());
+    const double noise = pull_noise() / (primal_ ? hinge_.softness : k_) +
+                         kEpsilon * iterate_.totals.dot(manifolds_->lengths());
     const bool wandering = descent.squaredNorm() < square(noise);
     const Vector direction = system_.solve(update_, k_, iterate_, descent);
     const double decrement = descent.dot(direction);
     if (!(decrement > 0 && decrement < kInfinity)) {
       return true;
     }
-    const double length = line_search(direction.head(n), intercept_scale_ * direction[n], decrement, n_steps);
+    const double length =
+        line_search(direction.head(n), intercept_scale_ * direction[n], decrement, n_steps);
     return wandering || length == 0 ||
            decrement * std::max(length, 1.0) <=
                kInnerAccuracy * k_ * (iterate_.z - multipliers_).squaredNorm();
@@ -258,7 +265,8 @@ class Newton {
 }  // namespace
 
 bool is_tall(const Manifolds& manifolds) {
-  return manifolds.are_points() && manifolds.count() > std::max<Index>(1000, 10 * manifolds.n_features());
+  return manifolds.are_points() &&
+         manifolds.count() > std::max<Index>(1000, 10 * manifolds.n_features());
 }
 
 void run_newton(Search& search, const StoredManifolds& manifolds) {

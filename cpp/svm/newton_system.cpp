@@ -72,8 +72,7 @@ bool has_uneven_features(const Manifolds& manifolds) {
 
 }  // namespace
 
-NewtonSystem::NewtonSystem(Search& search, const StoredManifolds& manifolds,
-                           double intercept_scale)
+NewtonSystem::NewtonSystem(Search& search, const StoredManifolds& manifolds, double intercept_scale)
     : search_(&search), manifolds_(&manifolds), intercept_scale_(intercept_scale) {}
 
 Vector NewtonSystem::solve(DualUpdate& update, double k, const Iterate& iterate, const Vector& g) {
@@ -82,7 +81,8 @@ Vector NewtonSystem::solve(DualUpdate& update, double k, const Iterate& iterate,
   }
   curvatures_.resize(manifolds_->count());
   search_->problem().for_each(one_by_one([&](Index mu, int thread) {
-    curvatures_[mu] = iterate.totals[mu] > 0 ? update.curvature(mu, thread, k, iterate) : Curvature{};
+    curvatures_[mu] =
+        iterate.totals[mu] > 0 ? update.curvature(mu, thread, k, iterate) : Curvature{};
   }));
   Index rank = 0;
   for (const Curvature& curvature : curvatures_) {
@@ -96,7 +96,8 @@ Vector NewtonSystem::solve(DualUpdate& update, double k, const Iterate& iterate,
   if (!suits_features(rank)) {
     return solve_by_rows(write, rank, k, g);
   }
-  search_->require_memory(static_cast<double>(g.size()) * static_cast<double>(g.size() + kPanelWidth));
+  search_->require_memory(static_cast<double>(g.size()) *
+                          static_cast<double>(g.size() + kPanelWidth));
   Matrix gram = Matrix::Zero(g.size(), g.size());
   add_rows(gram, write, 1);
   return solve_by_features(std::move(gram), k, g);
@@ -125,7 +126,8 @@ Vector NewtonSystem::solve_for_points(const Vector& stiffnesses, const Vector& g
   if (!suits_features(rank)) {
     return solve_by_rows(write_points(std::move(active)), rank, k, g);
   }
-  search_->require_memory(static_cast<double>(g.size()) * static_cast<double>(2 * g.size() + kPanelWidth));
+  search_->require_memory(static_cast<double>(g.size()) *
+                          static_cast<double>(2 * g.size() + kPanelWidth));
   for (const auto* changed : {&entering, &leaving}) {
     for (const Index mu : *changed) {
       in_gram_[mu].flip();
@@ -196,7 +198,8 @@ Vector NewtonSystem::solve_by_rows(const WriteRows& write, Index rank, double k,
   });
   Matrix system = k * Matrix::Identity(rank, rank);
   for (Index start = 0; start < g.size(); start += kPanelWidth) {
-    add_inner_products(system, rows.middleRows(start, std::min(kPanelWidth, g.size() - start)), 1, workers);
+    add_inner_products(system, rows.middleRows(start, std::min(kPanelWidth, g.size() - start)), 1,
+                       workers);
   }
   factorize(system, workers);
   Vector multipliers = rows.transpose() * g;

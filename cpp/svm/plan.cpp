@@ -34,7 +34,8 @@ constexpr Index kFewRowsPerManifold = 8;
 // The Gram matrix pays if most rows take part in the solution, or if they are few.
 bool is_wide(const Manifolds& manifolds, bool curved) {
   const Index n_rows = manifolds.n_rows();
-  return manifolds.n_features() >= 2 * n_rows && manifolds.n_features() * n_rows >= kFewestWideEntries &&
+  return manifolds.n_features() >= 2 * n_rows &&
+         manifolds.n_features() * n_rows >= kFewestWideEntries &&
          (curved || n_rows <= std::max(kFewRowsPerManifold * manifolds.count(), kFewRows));
 }
 
@@ -48,8 +49,9 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   const Index n = problem.manifolds().n_features();
   const Index patience = std::max<Index>(12, std::min(n, problem.manifolds().n_rows()) / 10);
   if (problem.blocks() == nullptr) {
-    return {
-        {Method::kMessagePassing, Method::kGradient}, {std::min(patience, kPatienceWhenLazy)}, false};
+    return {{Method::kMessagePassing, Method::kGradient},
+            {std::min(patience, kPatienceWhenLazy)},
+            false};
   }
   const StoredManifolds* stored = problem.stored();
   if (stored == nullptr) {
@@ -87,7 +89,8 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
   }
-  // Its cost is cubic in the slacks, where Newton's is linear. Better a result that says it stalled.
+  // Its cost is cubic in the slacks, where Newton's is linear. Better a result that says it
+  // stalled.
   if (n_slacks <= std::max(2 * n, kMostSlacksToFallBack)) {
     plan.methods.push_back(Method::kCuttingPlane);
   }

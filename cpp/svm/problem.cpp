@@ -106,11 +106,15 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
 }
 
 bool Problem::fit_rough_copy(double most_bytes) {
-  if (stored_ == nullptr || (rough_ ? rough_->n_bytes() : RoughRows::n_bytes(stored_->rows(), stored_->n_features())) > most_bytes) {
+  if (stored_ == nullptr ||
+      (rough_ ? rough_->n_bytes() : RoughRows::n_bytes(stored_->rows(), stored_->n_features())) >
+          most_bytes) {
     rough_.reset();
   } else if (!rough_) {
     try {
-      rough_ = std::make_unique<RoughRows>(stored_->rows(), stored_->n_features(), stored_->origin().data(), stored_->typical_length(), *workers_);
+      rough_ = std::make_unique<RoughRows>(stored_->rows(), stored_->n_features(),
+                                           stored_->origin().data(), stored_->typical_length(),
+                                           *workers_);
     } catch (const std::bad_alloc&) {
       return false;
     }
@@ -122,7 +126,8 @@ void Problem::compute_fields_roughly(const Vector& w, Vector& fields) const {
   const RoughRows::Narrowed x = rough_->narrow(w);
   Eigen::VectorXf products(fields.size());
   for_each([&](Index first, Index end, int /*thread*/) {
-    multiply_rows(&rough_->row(stored_->first_row(first)), x.entries, rows_of(products, first, end));
+    multiply_rows(&rough_->row(stored_->first_row(first)), x.entries,
+                  rows_of(products, first, end));
   });
   fields = x.unit * row_labels_.cwiseProduct(rough_->units()).cwiseProduct(products.cast<double>());
 }
@@ -175,7 +180,8 @@ void Problem::compute_pulls(Iterate& iterate) {
   }
   for_each([&](Index first, Index end, int /*thread*/) { compute_excess(first, end, iterate); });
   for (int column = 0; column < n_pulls(); ++column) {
-    iterate.pulls.col(column) = lazy_->multiply_transposed(signed_z(iterate.z, 0, y_.size(), column));
+    iterate.pulls.col(column) =
+        lazy_->multiply_transposed(signed_z(iterate.z, 0, y_.size(), column));
   }
 }
 
@@ -186,7 +192,10 @@ void Problem::update_pulls(Iterate& iterate, const Vector& last_z) {
 Vector Problem::signed_z(const Vector& z, Index first, Index end, int column) const {
   const double lowest = fit_intercept_ && column == 1 ? 0 : -1;
   const double highest = fit_intercept_ && column == 0 ? 0 : 1;
-  return rows_of(row_labels_, first, end).cwiseMax(lowest).cwiseMin(highest).cwiseProduct(rows_of(z, first, end));
+  return rows_of(row_labels_, first, end)
+      .cwiseMax(lowest)
+      .cwiseMin(highest)
+      .cwiseProduct(rows_of(z, first, end));
 }
 
 void Problem::compute_excess(Index first, Index end, Iterate& iterate) const {

@@ -19,10 +19,7 @@ constexpr double kRoughRange = 64;
 }  // namespace
 
 Search::Search(Problem& problem, const Goal& goal, const Limits& limits, const Solution* previous)
-    : problem_(&problem),
-      goal_(goal),
-      limits_(limits),
-      previous_(previous) {
+    : problem_(&problem), goal_(goal), limits_(limits), previous_(previous) {
   // Whatever happens later, there is w = 0 to return, with its gap.
   solution_.c = goal.c;
   Iterate origin = problem.origin();
@@ -167,7 +164,8 @@ bool Search::make_rough_copy() {
   const auto scales = manifolds.feature_scales().array();
   const bool repays = n >= kFewestRoughFeatures && n * manifolds.n_rows() >= kFewestRoughEntries &&
                       n < kMostFeaturesPerRow * manifolds.n_rows();
-  return repays && 2 * (kRoughRange * scales > scales.maxCoeff()).count() > n && problem_->fit_rough_copy(limits_.rough_copy);
+  return repays && 2 * (kRoughRange * scales > scales.maxCoeff()).count() > n &&
+         problem_->fit_rough_copy(limits_.rough_copy);
 }
 
 Solution Search::finish(Status otherwise) {

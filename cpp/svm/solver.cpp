@@ -51,9 +51,21 @@ Solution as_least_slack(Solution solution, Status status) {
   // leaves the bound that always holds: no loss is below 0.
   certificate.gap = certificate.cancellation > kLeastSlackCancellation
                         ? certificate.loss
-                        : std::min((certificate.gap + 3 * certificate.squared_norm) / solution.c, certificate.loss);
+                        : std::min((certificate.gap + 3 * certificate.squared_norm) / solution.c,
+                                   certificate.loss);
   solution.z /= solution.c;
   solution.totals /= solution.c;
+  return solution;
+}
+
+// An unfinished hard margin, as a claim about least slack. The dual point 0 bounds either by 0.
+Solution as_undecided(Solution solution, Penalty penalty) {
+  const double loss =
+      penalty == Penalty::kL1 ? solution.slacks.sum() : solution.slacks.squaredNorm();
+  solution.certificate.objective = loss > 0 ? loss : solution.certificate.squared_norm;
+  solution.certificate.gap = solution.certificate.objective;
+  solution.z.setZero();
+  solution.totals.setZero();
   return solution;
 }
 
@@ -163,7 +175,14 @@ Solution Solver::solve_infinite() {
   const Solution hard = solve_hard_margin();
   problem_->set_penalty(penalty);
   last_.reset();
-  return hard.status == Status::kNotSeparable && settings_.least_slack ? solve_least_slack() : hard;
+  if (!settings_.least_slack) {
+    return hard;
+  }
+  if (hard.status == Status::kNotSeparable) {
+    return solve_least_slack();
+  }
+  const bool unbounded = !hard.converged() && hard.certificate.gap > hard.certificate.objective;
+  return unbounded ? as_undecided(hard, penalty) : hard;
 }
 
 // Only the cutting plane can tell directly that there is no hard margin. The other methods first

@@ -12,9 +12,9 @@ namespace softmanifold {
 
 struct Settings {
   Method method;
-  double tol;           // Converged when gap ≤ tol·‖w‖².
-  Limits limits;        // For each c, over all the methods tried.
-  bool least_slack;     // At c = ∞, solve eq 40 if eq 39 has no solution.
+  double tol;        // Converged when gap ≤ tol·‖w‖².
+  Limits limits;     // For each c, over all the methods tried.
+  bool least_slack;  // At c = ∞, solve eq 40 if eq 39 has no solution.
   Question question;
 };
 

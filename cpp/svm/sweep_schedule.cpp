@@ -13,9 +13,8 @@ constexpr double kShortestRoughStep = 5e-4;
 
 bool SweepSchedule::may_be_rough(const Vector& w) const {
   // Whether w ≠ 0 can be settled by any sweep, so each must be exact.
-  return search_->goal().question != Question::kNonzero && last_w_.size() > 0 &&
-         !nearly_over_ && search_->limits().n_iter > 1 &&
-         (w - last_w_).norm() > kShortestRoughStep * farthest_ &&
+  return search_->goal().question != Question::kNonzero && last_w_.size() > 0 && !nearly_over_ &&
+         search_->limits().n_iter > 1 && (w - last_w_).norm() > kShortestRoughStep * farthest_ &&
          search_->make_rough_copy();
 }
 

@@ -47,17 +47,18 @@ bool run_zero_test(Search& search, const ShapedManifolds& manifolds, Index max_s
     iterate.w = ahead.pull;
     const double shift = momentum.balance_weight() * ahead.imbalance;
     problem.sweep(iterate, one_by_one([&](Index mu, int thread) {
-      const Shape& shape = manifolds.shape(mu);
-      const auto fields = manifolds.block(iterate.fields, mu);
-      Hinge hinge = weight_at_zero(problem, problem.y()[mu] * intercept);
-      hinge.cap *= search.c();
-      hinge.margin = -problem.y()[mu] * shift / curvature;
-      iterate.totals[mu] = shape
-                               .project(fields / curvature - manifolds.block(ahead.z, mu), hinge,
-                                        manifolds.block(iterate.z, mu), scratch[thread])
-                               .total;
-      iterate.lowest[mu] = shape.lowest_field(fields);
-    }));
+                    const Shape& shape = manifolds.shape(mu);
+                    const auto fields = manifolds.block(iterate.fields, mu);
+                    Hinge hinge = weight_at_zero(problem, problem.y()[mu] * intercept);
+                    hinge.cap *= search.c();
+                    hinge.margin = -problem.y()[mu] * shift / curvature;
+                    iterate.totals[mu] =
+                        shape
+                            .project(fields / curvature - manifolds.block(ahead.z, mu), hinge,
+                                     manifolds.block(iterate.z, mu), scratch[thread])
+                            .total;
+                    iterate.lowest[mu] = shape.lowest_field(fields);
+                  }));
     if (search.submit(iterate)) {
       return true;
     }

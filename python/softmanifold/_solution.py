@@ -23,7 +23,7 @@ _ADVICE = {
     "max_iter": "raise max_iter",
     "precision_limit": "float64 cannot certify more on this problem",
     "memory_limit": "going on would need more than memory_limit",
-    "stalled": "use method='auto'",
+    "stalled": "try method='auto', or else 'cutting-plane', whose cost is cubic in the manifolds",
 }
 
 

@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import pickle
-import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -111,13 +110,14 @@ ENDLESS = {
 def test_other_threads_run_and_ctrl_c_stops_a_solve(call):
     # The second thread needs the GIL to send the signal, and waits until the core is running.
     run = run_python(f"""
-import os, sys, threading, time, softmanifold as sm
+import os, signal, sys, threading, time, softmanifold as sm
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 def interrupt():
     main = threading.main_thread().ident
-    while not sys._current_frames()[main].f_code.co_name.endswith(("run_core", "_run_lazy")):
+    while not sys._current_frames()[main].f_code.co_name.endswith(("_run_stored", "_run_lazy")):
         time.sleep(0.01)
     time.sleep(0.2)
-    os.kill(os.getpid(), {signal.SIGINT.value})
+    os.kill(os.getpid(), signal.SIGINT)
 threading.Thread(target=interrupt, daemon=True).start()
 try:
     {call}

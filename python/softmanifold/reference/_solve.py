@@ -123,7 +123,26 @@ class _Run:
             solution = self._least_slack()
         elif solution.status != "not_separable":
             solution = self._or_trivial(solution)
+        if c == np.inf and self.problem.on_inseparable == "least_slack":
+            solution = self._bounded_by_zero(solution)
         return replace(solution, n_iter=self.n_iter)
+
+    def _bounded_by_zero(self, solution: Solution) -> Solution:
+        """Fall back on the dual point 0 if the gap exceeds the objective."""
+        if solution.gap <= solution.objective:
+            return solution
+        loss = float(np.sum(solution.slacks ** (2 if self.problem.penalty == "l2" else 1)))
+        objective = loss or solution.objective
+        worst, _ = worst_points(
+            self.problem.constrained, self.problem.constrained_y, solution.weights
+        )
+        return replace(
+            solution,
+            objective=objective,
+            gap=objective,
+            dual_weights=0 * solution.dual_weights,
+            _anchors=worst.copy,
+        )
 
     def _iterate(self, c: float, is_done: Callable[[Solution], bool]) -> Solution:
         """Return the first round that is done, or else the one with the least gap."""
@@ -152,9 +171,7 @@ class _Run:
             found = self._iterate(c, lambda it: it.gap <= self.tol * it.objective / 2)
             found = self._or_trivial(found)
             ridge = float(found.weights @ found.weights) / c
-            objective = found.objective / c - ridge
-            # No loss is below 0.
-            gap = min(found.gap / c + 2 * ridge, objective)
+            objective, gap = found.objective / c - ridge, found.gap / c + 2 * ridge
             if found.status != "optimal" or gap <= self.tol * objective:
                 break
         else:
