@@ -172,8 +172,7 @@ def test_a_nan_in_a_plain_array_is_named_and_the_array_left_alone():
 @pytest.mark.parametrize("max_iter", [3, 10, 30, 60, 1000])
 def test_the_gap_of_l1_least_slack_never_exceeds_the_objective(solve, max_iter):
     for seed in range(5):
-        X, y = table(40, 3, seed)
-        X *= [1e-6, 1, 1e6]
+        X, y = table(40, 3, seed)[0] * [1e-6, 1, 1e6], [1, -1] * 20
         solution = solve(
             X, y, np.inf, penalty="l1", on_inseparable="least_slack", max_iter=max_iter
         )

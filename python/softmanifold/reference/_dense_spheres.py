@@ -27,8 +27,9 @@ def solve_by_message_passing(problem: Problem, c: float, tol: float, max_iter: i
         )
     if problem.penalty != "l2" or problem.fit_intercept or c == np.inf:
         raise ValueError(
-            "the reference's method='message-passing' needs penalty='l2', no intercept and a finite "
-            f"c, got penalty={problem.penalty!r}, fit_intercept={problem.fit_intercept} and c={c}"
+            "the reference's method='message-passing' needs penalty='l2', no intercept and a "
+            f"finite c, got penalty={problem.penalty!r}, fit_intercept={problem.fit_intercept} "
+            f"and c={c}"
         )
     P, N = manifolds.n_manifolds, manifolds.n_features
     centers, axes = manifolds.centers, np.reshape(manifolds.axes, (-1, N))

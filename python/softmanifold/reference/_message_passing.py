@@ -46,7 +46,8 @@ class Sweep:
 def sweeps(spheres: Spheres, c: float) -> Iterator[Sweep]:
     """Yield each sweep, for as long as the iteration stays finite and away from w = 0."""
     calibration, history = _Calibration(spheres, c), list[tuple[Floats, Floats]]()
-    w, onsager, k = np.zeros(spheres.N), np.zeros((spheres.P, 1 + spheres.D)), 0.5
+    w, k = np.zeros(spheres.N), 0.5
+    onsager: Floats = np.zeros((spheres.P, 1 + spheres.D))
     last_change, slow, trust = np.inf, False, 1.0
     while True:
         v = spheres.multiply(w)
@@ -55,7 +56,7 @@ def sweeps(spheres: Spheres, c: float) -> Iterator[Sweep]:
         yield _certify(spheres.R, c, w, v, step / k, pull, k)
 
         direction, total = k * pull + trace / spheres.N * w, k + trace / spheres.N
-        norm, length = np.linalg.norm(w), np.linalg.norm(direction)
+        norm, length = float(np.linalg.norm(w)), float(np.linalg.norm(direction))
         if not (1e-100 < length < 1e100 and k > 1e-100):
             return
         # The logarithms of ‖w‖ and k: first as the plain iteration has them.
@@ -71,7 +72,7 @@ def sweeps(spheres: Spheres, c: float) -> Iterator[Sweep]:
         change = np.sum(residual[:-1] ** 2) + np.sum((scale * step - onsager) ** 2)
         change /= (scale * length) ** 2
         settled = norm > 0 and np.abs(numbers - start).max() < _SETTLED
-        slow = slow or (settled and change > _SLOW * last_change)
+        slow = slow or bool(settled and change > _SLOW * last_change)
         trust *= _DISTRUST if slow and change > last_change else 1
         last_change = change
         history = [*history[-_DEPTH:], (residual, state)] if slow and settled else []
