@@ -58,9 +58,9 @@ struct RowReader {
 
   template <int kWidth>
   EIGEN_ALWAYS_INLINE LanesOf<Scalar, kWidth> load(const void* entries, Index j) const {
-    const auto values = load_lanes<Scalar, kWidth>(static_cast<const Entry*>(entries) + j);
+    auto values = load_lanes<Scalar, kWidth>(static_cast<const Entry*>(entries) + j);
     if constexpr (kShifted) {
-      return values - LanesOf<Scalar, kWidth>::Map(origin + j);
+      values -= LanesOf<Scalar, kWidth>::Map(origin + j);
     }
     return values;
   }

@@ -7,7 +7,7 @@ namespace softmanifold {
 
 namespace {
 // The entries of one task, which has a generator of its own.
-constexpr Index kNoiseChunk = 1 << 15;
+constexpr Index kNoiseChunk = 1U << 15U;
 }  // namespace
 
 // Box and Muller's transform, which unlike rejection vectorises.

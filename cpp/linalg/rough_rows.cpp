@@ -15,7 +15,7 @@ namespace softmanifold {
 namespace {
 
 constexpr std::align_val_t kAlignment{64};
-constexpr Index kEntriesPerTask = 1 << 18;
+constexpr Index kEntriesPerTask = 1U << 18U;
 
 Index padded_width(Index n_features) {
   return (n_features + kWidest<float> - 1) / kWidest<float> * kWidest<float>;
@@ -24,7 +24,7 @@ Index padded_width(Index n_features) {
 // Faulting small pages in would take longer than writing the copy.
 void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t n_bytes) {
 #ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = 2 << 20;
+  constexpr std::size_t kHugePage = 2U << 20U;
   if (std::align(kHugePage, kHugePage, start, n_bytes) != nullptr) {
     madvise(start, n_bytes, MADV_HUGEPAGE);
   }

@@ -45,7 +45,7 @@ EIGEN_ALWAYS_INLINE void store_rounded(const Values& expression, std::int16_t* t
   }
 #endif
   // A conversion cuts towards 0, so the numbers are made positive first.
-  constexpr int kOffset = 1 << 15;
+  constexpr int kOffset = 1U << 15U;
   for (int i = 0; i < kWidthOf<Values>; ++i) {
     target[i] = static_cast<std::int16_t>(static_cast<int>(values[i] + (kOffset + 0.5)) - kOffset);
   }

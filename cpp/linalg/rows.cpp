@@ -117,9 +117,9 @@ void run(const Pass<Scalar>& pass) {
   });
 }
 
-const Row& row_in(const Row& row) { return row; }
+Row row_in(const Row& row) { return row; }
 template <class Term>
-const Row& row_in(const Term& term) {
+Row row_in(const Term& term) {
   return term.row;
 }
 

@@ -23,6 +23,8 @@ constexpr double kMostPointsToInterpolate = 2000;
 constexpr double kCheapWork = 3e8;
 // How many times more insertions a curved manifold takes than a polytope.
 constexpr double kCurvedCost = 20;
+// The cutting plane's cost is cubic in the slacks, where Newton's is linear. With more than these,
+// a result that says it stalled is better than a wait with no end in sight.
 constexpr Index kMostSlacksToFallBack = 2000;
 // Up to here a Newton system of tall points costs no more than ten sweeps.
 constexpr Index kFewFeatures = 80;
@@ -89,8 +91,6 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
   }
-  // Its cost is cubic in the slacks, where Newton's is linear. Better a result that says it
-  // stalled.
   if (n_slacks <= std::max(2 * n, kMostSlacksToFallBack)) {
     plan.methods.push_back(Method::kCuttingPlane);
   }

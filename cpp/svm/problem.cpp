@@ -8,7 +8,7 @@ namespace softmanifold {
 
 namespace {
 // A run of manifolds is about this many entries, so that it is still in cache when it is added.
-constexpr Index kRunEntries = 1 << 12;
+constexpr Index kRunEntries = 1U << 12U;
 constexpr Index kFewestRunRows = 16;
 }  // namespace
 

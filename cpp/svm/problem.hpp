@@ -100,7 +100,7 @@ class Problem {
   void add_block_pulls(Iterate& iterate, const Vector& z, const Visit& before);
   // Only an intercept needs the pulls of the classes apart.
   int n_pulls() const { return fit_intercept_ ? 2 : 1; }
-  int pull_column(double y) const { return static_cast<int>(fit_intercept_) & (y > 0 ? 1 : 0); }
+  int pull_column(double y) const { return (n_pulls() - 1) * static_cast<int>(y > 0); }
 
   Manifolds* manifolds_;
   const Blocks* blocks_;

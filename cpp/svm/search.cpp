@@ -11,7 +11,7 @@ namespace {
 constexpr double kRoundingAllowance = 16;
 // With fewer features or entries, reading the rows is the lesser part of a sweep.
 constexpr Index kFewestRoughFeatures = 24;
-constexpr Index kFewestRoughEntries = 1 << 18;
+constexpr Index kFewestRoughEntries = 1U << 18U;
 // With this many features to a row, the sweeps are too few to repay the copy.
 constexpr Index kMostFeaturesPerRow = 16;
 // Features this much smaller than the largest keep under three digits in the copy.

@@ -172,7 +172,7 @@ Solution Solver::solve_infinite() {
     problem_->set_penalty(Penalty::kSquared);
     last_.reset();
   }
-  const Solution hard = solve_hard_margin();
+  Solution hard = solve_hard_margin();
   problem_->set_penalty(penalty);
   last_.reset();
   if (!settings_.least_slack) {
@@ -182,7 +182,7 @@ Solution Solver::solve_infinite() {
     return solve_least_slack();
   }
   const bool unbounded = !hard.converged() && hard.certificate.gap > hard.certificate.objective;
-  return unbounded ? as_undecided(hard, penalty) : hard;
+  return unbounded ? as_undecided(std::move(hard), penalty) : hard;
 }
 
 // Only the cutting plane can tell directly that there is no hard margin. The other methods first
