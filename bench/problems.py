@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 
 import softmanifold as sm
 from softmanifold._benchmark.timing import Agreement
-from softmanifold._problem import DEFAULT_TOL
+from softmanifold._model._problem import DEFAULT_TOL
 
 # What `sm.solve` promises at its default tolerance, relative.
 OBJECTIVE_ACCURACY, Q_ACCURACY = 1e-7, 1e-4

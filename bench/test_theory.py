@@ -12,10 +12,10 @@ import pytest
 from scipy.optimize import nnls
 
 import softmanifold as sm
-from softmanifold._anchor_samples import independent_draws
 from softmanifold._benchmark import pairs
 from softmanifold._benchmark.pairs import SAME_ANCHORS, gaussian_cloud, order_parameters
 from softmanifold._benchmark.timing import Agreement, relative_difference
+from softmanifold._model._anchor_samples import independent_draws
 
 CLOUDS = {
     "the paper's cloud, 100 points in 20 dimensions": sm.Cloud.power_law(100, 0.25, 20, 1.5),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from matplotlib import image
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 
 DOCS = Path(__file__).parents[1] / "docs"
 GALLERY = runpy.run_path(str(DOCS / "examples" / "draw.py"))

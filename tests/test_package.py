@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from softmanifold._native import core
+from softmanifold._base._native import core
 from support import surface
 from support.processes import run_python
 

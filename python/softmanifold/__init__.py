@@ -4,11 +4,11 @@ import importlib as _importlib
 import typing as _typing
 
 from softmanifold import theory
-from softmanifold._classifier import Classifier
-from softmanifold._ensemble import draw
-from softmanifold._lazy import LazyManifolds
-from softmanifold._native import available_instruction_sets, instruction_set
-from softmanifold._solution import Certificate, ConvergenceWarning, Solution
+from softmanifold._base._native import available_instruction_sets, instruction_set
+from softmanifold._model._classifier import Classifier
+from softmanifold._model._ensemble import draw
+from softmanifold._model._lazy import LazyManifolds
+from softmanifold._model._solution import Certificate, ConvergenceWarning, Solution
 from softmanifold.analysis import analyze, joint_capacity, simulated_capacity
 from softmanifold.manifolds import Manifolds, Oracle, Samples
 from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Point, Shape, Sphere

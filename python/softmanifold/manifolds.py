@@ -8,8 +8,8 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Data, Floats, Integers
+from softmanifold._base import _checks
+from softmanifold._base._checks import Data, Floats, Integers
 from softmanifold.shapes import Mixture, Point, Shape, _n_axes, _shape_sequence
 
 __all__ = ["Manifolds", "Oracle", "Samples"]

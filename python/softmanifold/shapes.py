@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 
 __all__ = ["Cloud", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._problem import DEFAULT_TOL, c_values
-from softmanifold._solution import Solution
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._problem import DEFAULT_TOL, c_values
+from softmanifold._model._solution import Solution
 from softmanifold.manifolds import Samples
 from softmanifold.svm import solve
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 
 try:
     import torch

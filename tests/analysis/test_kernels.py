@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.optimize import nnls
 
-from softmanifold._native import core
+from softmanifold._base._native import core
 from softmanifold.analysis._population import Runtime, prepare
 from support import populations
 

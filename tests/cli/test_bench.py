@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from threadpoolctl import threadpool_info
 
 import softmanifold as sm
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold._benchmark import kernels, pairs, timing
 from softmanifold.cli import main
 from support.processes import run_python

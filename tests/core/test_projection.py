@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import softmanifold as sm
-from softmanifold._native import core, core_shape
+from softmanifold._base._native import core, core_shape
 
 POINTS = np.random.default_rng(0).normal(size=(12, 4))
 SHAPES = {

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import softmanifold as sm
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io import _isolation
 from support.recordings import FORMATS, cell, save
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import softmanifold as sm
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io import _delimited
 
 CLEAN = """\

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.runner import _axis, _Job, _Study, _summarize, _write_csv
 from support import jobs as J
 

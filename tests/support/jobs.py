@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.runner import _Job, _Runner, _Study
 
 STUDY = _Study("test", 0)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import softmanifold as sm
-from softmanifold._lazy import _Gaussian
+from softmanifold._model._lazy import _Gaussian
 from softmanifold.svm._decide import has_nonzero_solution
 from support import cases
 from support.peers import assert_agree

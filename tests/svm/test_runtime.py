@@ -33,7 +33,7 @@ lazy, y = sm.draw(*problem, seed=0, lazy=True)
 solution = sm.solve(lazy, y)
 assert solution.status == "optimal"
 assert abs(solution.objective / sm.solve(lazy.to_dense(), y).objective - 1) < 1e-8
-print(json.dumps([sm._native.core.__name__, values]))
+print(json.dumps([sm._base._native.core.__name__, values]))
 """
 
 

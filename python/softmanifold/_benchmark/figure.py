@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from softmanifold._base._native import instruction_set
 from softmanifold._benchmark.kernels import Row
-from softmanifold._native import instruction_set
 from softmanifold.plot import _canvas
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold._benchmark import pairs
 from softmanifold._benchmark.timing import race
 

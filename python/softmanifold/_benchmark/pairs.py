@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from softmanifold import reference, theory
-from softmanifold._anchor_samples import Anchors
+from softmanifold._base._checks import Floats
 from softmanifold._benchmark.timing import Agreement, Contender, relative_difference
-from softmanifold._checks import Floats
-from softmanifold._ensemble import draw
-from softmanifold._solution import Solution
+from softmanifold._model._anchor_samples import Anchors
+from softmanifold._model._ensemble import draw
+from softmanifold._model._solution import Solution
 from softmanifold.manifolds import Manifolds, Samples
 from softmanifold.shapes import Cloud, Sphere
 from softmanifold.svm import solve

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 
 # Aiming this far past the goal makes a third round rare.
 _MARGIN = 1.2

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _controls, _notes, _task
 from softmanifold.analysis._accuracy import Accuracy
 from softmanifold.analysis._centers import CollapseError

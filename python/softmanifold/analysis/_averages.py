@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._native import core
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._base._native import core
 from softmanifold.analysis._population import Runtime
 
 # The numbers that one call into the core may return.

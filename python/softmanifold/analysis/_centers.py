@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 
 # A centre has collapsed if less than this is left of both its own length and the typical one.
 _COLLAPSE = 0.3

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.analysis._mean_field import MeanField
 from softmanifold.analysis._population import Block
 from softmanifold.analysis._results import Control

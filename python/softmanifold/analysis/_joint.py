@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softmanifold import _checks
-from softmanifold._checks import Floats, Integers
-from softmanifold._native import core
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._base._native import core
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _task
 from softmanifold.analysis._accuracy import Accuracy
 from softmanifold.analysis._population import require_samples

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Data, Floats, Integers
-from softmanifold._native import core
+from softmanifold._base import _checks
+from softmanifold._base._checks import Data, Floats, Integers
+from softmanifold._base._native import core
 from softmanifold.analysis import _centers
 from softmanifold.analysis._results import Centers
 from softmanifold.manifolds import Samples

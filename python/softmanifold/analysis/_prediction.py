@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold._checks import Floats
-from softmanifold._native import core
+from softmanifold._base._checks import Floats
+from softmanifold._base._native import core
 from softmanifold.analysis._population import Population
 from softmanifold.analysis._results import Prediction, Recommendation
 

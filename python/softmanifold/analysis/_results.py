@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from softmanifold._checks import Floats, Integers
+from softmanifold._base._checks import Floats, Integers
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softmanifold import _checks
-from softmanifold._checks import Floats, Integers
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _task
 from softmanifold.analysis._population import require_samples
 from softmanifold.manifolds import Samples

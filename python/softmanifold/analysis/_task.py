@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._labels import Labels, manifold_labels
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._labels import Labels, manifold_labels
 from softmanifold.manifolds import Samples
 
 Dichotomies = Labels | Sequence[Labels]

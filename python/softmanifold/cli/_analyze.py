@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from softmanifold import _atomic, _checks
+from softmanifold._base import _atomic, _checks
 from softmanifold.cli import _output
 from softmanifold.cli._input import checked_by, reader_options
 from softmanifold.cli._program import ExitCode

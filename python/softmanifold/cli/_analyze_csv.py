@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from softmanifold._text import printable
+from softmanifold._base._text import printable
 from softmanifold.cli._analyze_sets import Finding
 
 # A spreadsheet runs a cell that starts with one of these as a formula, even between quotes.

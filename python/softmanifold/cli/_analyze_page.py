@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 
 from softmanifold import __version__, plot
-from softmanifold._text import printable
+from softmanifold._base._text import printable
 from softmanifold.analysis import Analysis
 from softmanifold.cli import _analyze_report
 from softmanifold.cli._analyze_sets import Finding

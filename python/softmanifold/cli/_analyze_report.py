@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from softmanifold._text import printable
+from softmanifold._base._text import printable
 from softmanifold.analysis import Analysis, Control
 from softmanifold.cli import _data_report, _output
 from softmanifold.cli._analyze_sets import Finding

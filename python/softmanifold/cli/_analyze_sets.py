@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import Analysis, AnalysisWarning, analyze
 from softmanifold.cli._program import warn
 from softmanifold.io import Dataset, read_samples

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from softmanifold._classifier import ClassName
+from softmanifold._model._classifier import ClassName
 from softmanifold.io import _cells
 from softmanifold.io._names import clean, fold, listing, show
 

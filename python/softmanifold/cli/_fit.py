@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from softmanifold import _checks
-from softmanifold._problem import DEFAULT_TOL, c_values
+from softmanifold._base import _checks
+from softmanifold._model._problem import DEFAULT_TOL, c_values
 from softmanifold.cli import _output
 from softmanifold.cli._input import checked_by, reader_options
 from softmanifold.cli._program import ExitCode, warn

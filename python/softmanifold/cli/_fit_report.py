@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from softmanifold._classifier import ClassName
-from softmanifold._fields import REGIMES
-from softmanifold._solution import Solution
+from softmanifold._model._classifier import ClassName
+from softmanifold._model._fields import REGIMES
+from softmanifold._model._solution import Solution
 from softmanifold.cli import _data_report
 from softmanifold.cli._data_report import count
 from softmanifold.io import Dataset

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from softmanifold import _atomic
+from softmanifold._base import _atomic
 
 _PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._native import core
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._base._native import core
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis._averages import Sampler
 from softmanifold.analysis._population import Block, Population, Runtime, prepare
 from softmanifold.analysis._results import AnalysisWarning

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold._checks import Data, Integers
-from softmanifold._classifier import ClassName
+from softmanifold._base._checks import Data, Integers
+from softmanifold._model._classifier import ClassName
 from softmanifold.io import _cells
 from softmanifold.io._names import fold, listing, show
 from softmanifold.manifolds import Samples

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io import _table
 from softmanifold.io._dataset import Records
 from softmanifold.io._options import OptionError, Options

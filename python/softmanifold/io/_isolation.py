@@ -15,7 +15,7 @@ import sys
 import time
 from pathlib import Path
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io import _limits
 from softmanifold.io._dataset import Dataset, assemble
 from softmanifold.io._options import Options

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from softmanifold import _checks
-from softmanifold._checks import Data, Integers
+from softmanifold._base import _checks
+from softmanifold._base._checks import Data, Integers
 from softmanifold.io._names import listing, show
 from softmanifold.io._options import OptionError
 from softmanifold.io._variables import Variable

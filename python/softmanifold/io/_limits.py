@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io._options import ReadError
 
 # Measurements shrink by a factor of 2 to 100, and a run of one value by 1000 or more.

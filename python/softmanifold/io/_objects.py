@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io import _arrays, _table, _variables
 from softmanifold.io._dataset import Records
 from softmanifold.io._names import clean, show

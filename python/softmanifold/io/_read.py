@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.io import _delimited, _isolation, _numpy
 from softmanifold.io._dataset import Dataset, assemble
 from softmanifold.io._layouts import AXES

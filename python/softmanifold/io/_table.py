@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Data
+from softmanifold._base import _checks
+from softmanifold._base._checks import Data
 from softmanifold.io import _cells, _names
 from softmanifold.io._dataset import Records
 from softmanifold.io._names import clean, listing, show

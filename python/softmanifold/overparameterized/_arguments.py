@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.theory._arguments import broadcast, in_range
 
 # float64 holds every whole number up to this.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.overparameterized._prediction import bilevel_arguments, label_gain
 from softmanifold.overparameterized._risks import sign_error
 from softmanifold.theory._arguments import Values, values

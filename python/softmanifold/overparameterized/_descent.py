@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 
-from softmanifold import _checks
-from softmanifold._checks import Floats, Integers
-from softmanifold._labels import _signs
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._model._labels import _signs
 from softmanifold.overparameterized._estimators import can_interpolate, labelled_gram, separating
 from softmanifold.overparameterized._gram import Features
 

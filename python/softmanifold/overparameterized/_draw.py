@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._model import Model, Spectrum, as_model
 

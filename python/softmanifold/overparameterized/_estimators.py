@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._labels import _signs
-from softmanifold._solution import Solution
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._labels import _signs
+from softmanifold._model._solution import Solution
 from softmanifold.overparameterized._gram import Features, Gram, as_gram
 from softmanifold.svm import solve
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.overparameterized._draw import LazyFeatures, block_width
 
 _EPSILON = float(np.finfo(np.float64).eps)

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats, Integers
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
 from softmanifold.overparameterized import _arguments
 from softmanifold.theory._arguments import in_range
 

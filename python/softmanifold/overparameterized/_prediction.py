@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._model import Model, as_model
 from softmanifold.overparameterized._risks import Risks, sign_error

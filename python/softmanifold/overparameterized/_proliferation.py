@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold._checks import Floats
-from softmanifold._labels import _signs
+from softmanifold._base._checks import Floats
+from softmanifold._model._labels import _signs
 from softmanifold.overparameterized._estimators import labelled_gram, max_margin, on_margin
 from softmanifold.overparameterized._gram import Features, Gram, as_gram
 

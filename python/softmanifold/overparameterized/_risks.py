@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import norm
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.overparameterized._estimators import Fit
 from softmanifold.overparameterized._model import Model, as_model
 from softmanifold.theory._arguments import Values, values

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from softmanifold import _checks, theory
-from softmanifold._checks import Floats
+from softmanifold import theory
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._model import Spectrum, as_spectrum
 from softmanifold.overparameterized._prediction import effective_ridge

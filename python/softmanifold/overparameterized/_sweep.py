@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._draw import draw_compact, stored_numbers
 from softmanifold.overparameterized._estimators import interpolator, svm

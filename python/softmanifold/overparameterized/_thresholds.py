@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._model import Spectrum, as_spectrum
 from softmanifold.theory._arguments import Values, broadcast, values

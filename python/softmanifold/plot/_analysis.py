@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from softmanifold import _checks
-from softmanifold._text import printable
+from softmanifold._base import _checks
+from softmanifold._base._text import printable
 from softmanifold.analysis import Analysis
 from softmanifold.plot import _canvas
 

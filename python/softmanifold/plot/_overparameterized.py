@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.overparameterized import Descent, Sweep
 from softmanifold.plot import _canvas
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.plot import _canvas
 from softmanifold.shapes import Point, Sphere
 from softmanifold.studies import Extrapolation, SphereFit, Sweep, _ensembles, _observables

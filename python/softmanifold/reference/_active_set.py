@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve, lstsq, qr_delete, solve_triangular
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 
 _EPSILON = float(np.finfo(np.float64).eps)
 # A normal this close to the span of the others, relative to the terms that cancel, lies in it.

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.optimize import nnls
 
-from softmanifold._anchor_samples import Anchors, Request, Solved, independent_draws
-from softmanifold._checks import Floats, Integers
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._model._anchor_samples import Anchors, Request, Solved, independent_draws
 from softmanifold.reference._roots import rising_root
 from softmanifold.shapes import Cloud, Ellipsoid, Shape, Sphere
 

@@ -12,9 +12,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from softmanifold._checks import Floats
-from softmanifold._problem import Problem
-from softmanifold._solution import Solution
+from softmanifold._base._checks import Floats
+from softmanifold._model._problem import Problem
+from softmanifold._model._solution import Solution
 from softmanifold.manifolds import Manifolds, _AnyManifolds
 from softmanifold.reference._active_set import ActiveSet, Cut
 

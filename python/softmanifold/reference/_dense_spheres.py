@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from softmanifold._checks import Floats
-from softmanifold._problem import Problem
-from softmanifold._solution import Solution
+from softmanifold._base._checks import Floats
+from softmanifold._model._problem import Problem
+from softmanifold._model._solution import Solution
 from softmanifold.manifolds import Manifolds
 from softmanifold.reference._cutting_plane import assess, worst_points
 from softmanifold.reference._message_passing import Spheres, sweeps

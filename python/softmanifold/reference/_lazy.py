@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._problem import DEFAULT_TOL
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._problem import DEFAULT_TOL
 from softmanifold.reference._message_passing import Spheres, sweeps
 from softmanifold.shapes import Sphere, _n_axes
 

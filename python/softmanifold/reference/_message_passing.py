@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 
 _N_SAMPLED = 256
 _DIFFERENCE, _LONGEST_STEP, _LINEAR, _REACH = 0.02, 1.5, 0.1, 2.0

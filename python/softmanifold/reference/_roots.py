@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from softmanifold._checks import Floats, Integers
+from softmanifold._base._checks import Floats, Integers
 
 
 def rising_root(

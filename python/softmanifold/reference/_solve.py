@@ -7,10 +7,10 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks
-from softmanifold._labels import Labels
-from softmanifold._problem import DEFAULT_TOL, Problem, c_values, pose
-from softmanifold._solution import Solution, warn_unless_converged
+from softmanifold._base import _checks
+from softmanifold._model._labels import Labels
+from softmanifold._model._problem import DEFAULT_TOL, Problem, c_values, pose
+from softmanifold._model._solution import Solution, warn_unless_converged
 from softmanifold.manifolds import _AnyManifolds, _ShapedManifolds
 from softmanifold.reference._cutting_plane import assess, intercept_at_zero, rounds, worst_points
 from softmanifold.reference._dense_spheres import solve_by_message_passing

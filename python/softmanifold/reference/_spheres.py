@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, gammaln, ndtr
 
-from softmanifold import _checks, _fields
-from softmanifold._checks import Floats, Integers
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._model import _fields
 from softmanifold.reference._roots import rising_root
 from softmanifold.shapes import Point, Sphere
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 
 Values = Mapping[str, Any]
 """Names with numbers, booleans, strings or None."""

@@ -17,7 +17,7 @@ from typing import Any
 
 import loky
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.runner._task import OUT_OF_MEMORY, Row, Task
 
 _IDLE_SECONDS = 60

@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Self
 
 import softmanifold
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.runner._job import Job, Study
 from softmanifold.runner._local import run_locally
 from softmanifold.runner._progress import progress_bar

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from softmanifold import _atomic
+from softmanifold._base import _atomic
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from threadpoolctl import ThreadpoolController
 
 import softmanifold
-from softmanifold import _checks
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.runner._job import Job, Values, encode
 
 FAILED, OUT_OF_MEMORY = "failed", "memory_limit"

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from softmanifold._checks import Floats
-from softmanifold._solution import Solution
+from softmanifold._base._checks import Floats
+from softmanifold._model._solution import Solution
 from softmanifold.manifolds import _ShapedManifolds
 from softmanifold.shapes import Shape
 

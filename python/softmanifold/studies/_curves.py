@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.runner import _summarize
 from softmanifold.studies._extrapolation import Extrapolation
 from softmanifold.studies._sweep import CERTIFIED, Sweep, without_copies

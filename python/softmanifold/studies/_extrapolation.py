@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from softmanifold import _checks
+from softmanifold._base import _checks
 from softmanifold.studies._observables import OBSERVABLES
 from softmanifold.studies._sweep import AXES, Sweep, varied_axes
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softmanifold import theory
-from softmanifold._checks import Floats
-from softmanifold._ensemble import _members, draw
-from softmanifold._solution import Solution
+from softmanifold._base._checks import Floats
+from softmanifold._model._ensemble import _members, draw
+from softmanifold._model._solution import Solution
 from softmanifold.manifolds import _ShapedManifolds
 from softmanifold.shapes import Point
 from softmanifold.studies import _cavity

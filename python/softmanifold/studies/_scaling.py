@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from softmanifold import _checks, theory
-from softmanifold._checks import Floats
-from softmanifold._solution import ConvergenceWarning
+from softmanifold import theory
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.runner import _axis, _Runner, _Study, _summarize, _write_csv
 from softmanifold.shapes import Cloud, Ellipsoid, Shape, Sphere
 from softmanifold.studies import _ensembles, _scaling_law

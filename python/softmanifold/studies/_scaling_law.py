@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr, xlogy
 
-from softmanifold._checks import Floats, Integers
+from softmanifold._base._checks import Floats, Integers
 
 _N_RESAMPLES = 400
 # How far the fit may move from the search's estimates, in the logarithm of a centre or a width.

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from softmanifold import _checks, theory
-from softmanifold._checks import Floats
-from softmanifold._solution import ConvergenceWarning
+from softmanifold import theory
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.shapes import Sphere
 from softmanifold.studies import _curves, _observables
 from softmanifold.studies._extrapolation import Extrapolation

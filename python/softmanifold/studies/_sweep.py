@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._problem import c_values
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._model._problem import c_values
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.runner import _axis, _Job, _progress_bar, _Runner, _Study, _summarize, _write_csv
 from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._ensembles import Population

@@ -7,7 +7,7 @@ from collections.abc import Generator, Mapping
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.studies._scaling_law import Tally
 
 Counts = Mapping[int, tuple[int, int]]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold._labels import Labels
-from softmanifold._problem import pose
+from softmanifold._model._labels import Labels
+from softmanifold._model._problem import pose
 from softmanifold.manifolds import _AnyManifolds
 from softmanifold.svm._layout import run_core
 from softmanifold.svm._solve import core_settings

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from softmanifold import _memory
-from softmanifold._checks import Floats, Integers
-from softmanifold._lazy import LazyManifolds
-from softmanifold._native import core, core_shape
-from softmanifold._problem import Problem
-from softmanifold._solution import CONVERGED
+from softmanifold._base import _memory
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._base._native import core, core_shape
+from softmanifold._model._lazy import LazyManifolds
+from softmanifold._model._problem import Problem
+from softmanifold._model._solution import CONVERGED
 from softmanifold.manifolds import Manifolds, Oracle, Samples, _ShapedManifolds
 
 Result = dict[str, Any]

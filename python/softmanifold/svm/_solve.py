@@ -7,10 +7,10 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks
-from softmanifold._labels import Labels
-from softmanifold._problem import DEFAULT_TOL, Problem, c_values, pose
-from softmanifold._solution import Solution, warn_unless_converged
+from softmanifold._base import _checks
+from softmanifold._model._labels import Labels
+from softmanifold._model._problem import DEFAULT_TOL, Problem, c_values, pose
+from softmanifold._model._solution import Solution, warn_unless_converged
 from softmanifold.manifolds import Oracle, _AnyManifolds, _as_manifolds
 from softmanifold.svm._layout import read_anchors, run_core
 

@@ -4,7 +4,7 @@ It is exact for randomly oriented, randomly labelled manifolds as N and P grow a
 The paper's closed forms for limiting cases are in `approximations`.
 """
 
-from softmanifold._anchor_samples import Anchors
+from softmanifold._model._anchor_samples import Anchors
 from softmanifold.theory import approximations
 from softmanifold.theory._anchors import anchors
 from softmanifold.theory._optimal import optimal_c

@@ -3,9 +3,9 @@
 import math
 import warnings
 
-from softmanifold import _checks
-from softmanifold._anchor_samples import Anchors, Request, independent_draws
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._model._anchor_samples import Anchors, Request, independent_draws
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.shapes import Shape
 from softmanifold.theory import _arguments
 from softmanifold.theory._sampled import solve_draws

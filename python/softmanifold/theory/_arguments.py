@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Shape, Sphere
 
 Values = Any

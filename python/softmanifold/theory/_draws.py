@@ -10,7 +10,7 @@ each replicate. An exact result has only the first.
 import numpy as np
 from scipy.special import ndtri
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 
 N_REPLICATES = 16
 _BITS = 30

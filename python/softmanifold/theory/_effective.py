@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.theory._draws import N_REPLICATES, stderr
 from softmanifold.theory._members import Coupling, EffectiveSphere, Share, SphereMember
 from softmanifold.theory._population import FIRST_PAIRS, Population

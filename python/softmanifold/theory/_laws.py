@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.theory import _arguments
 from softmanifold.theory._draws import stderr
 from softmanifold.theory._members import Coupling, Law, Share

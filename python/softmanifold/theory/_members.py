@@ -9,9 +9,9 @@ from typing import Literal, Protocol, Self
 
 import numpy as np
 
-from softmanifold._checks import Floats, Integers
-from softmanifold._native import core
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._base._native import core
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.theory._draws import pooled
 
 Law = Literal[

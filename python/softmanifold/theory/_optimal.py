@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._solution import ConvergenceWarning
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.shapes import Mixture, Shape
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Sampling, Values, values

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._native import core, core_shape
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._base._native import core, core_shape
 from softmanifold.shapes import Cloud, Ellipsoid, Point, Shape, Sphere
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Sampling

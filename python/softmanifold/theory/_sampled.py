@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, log_ndtr, ndtr, ndtri_exp
 
-from softmanifold import _fields
-from softmanifold._anchor_samples import Solved
-from softmanifold._checks import Floats
-from softmanifold._native import core, core_shape
+from softmanifold._base._checks import Floats
+from softmanifold._base._native import core, core_shape
+from softmanifold._model import _fields
+from softmanifold._model._anchor_samples import Solved
 from softmanifold.shapes import Cloud, Ellipsoid, Shape
 from softmanifold.theory._draws import N_REPLICATES, pooled
 from softmanifold.theory._members import Coupling, Law

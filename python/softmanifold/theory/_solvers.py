@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.theory._draws import N_REPLICATES, pooled, stderr
 from softmanifold.theory._members import Coupling, Share
 from softmanifold.theory._population import FIRST_PAIRS, Population, compiled

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaincinv, ndtr
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.shapes import Point, Shape, Sphere
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Values, values

@@ -6,9 +6,9 @@ from typing import Literal, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats, Integers
-from softmanifold._lazy import LazyManifolds
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._model._lazy import LazyManifolds
 from softmanifold.manifolds import Manifolds
 from softmanifold.shapes import Mixture, Shape, _n_axes
 

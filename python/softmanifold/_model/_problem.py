@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats, Integers
-from softmanifold._labels import Labels, manifold_labels
-from softmanifold._lazy import LazyManifolds
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats, Integers
+from softmanifold._model._labels import Labels, manifold_labels
+from softmanifold._model._lazy import LazyManifolds
 from softmanifold.manifolds import (
     Oracle,
     Samples,

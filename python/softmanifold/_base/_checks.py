@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold._memory import memory_limit as memory_limit
+from softmanifold._base._memory import memory_limit as memory_limit
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

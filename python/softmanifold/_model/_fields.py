@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
-from softmanifold._checks import Floats
+from softmanifold._base._checks import Floats
 from softmanifold.manifolds import Oracle, Samples, _AnyManifolds, _project, _ShapedManifolds
 
 REGIMES = ("interior", "touching", "embedded")

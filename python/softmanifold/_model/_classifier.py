@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _checks, _classifier_file, _fields
-from softmanifold._checks import Floats
-from softmanifold._labels import Labels, manifold_labels
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model import _classifier_file, _fields
+from softmanifold._model._labels import Labels, manifold_labels
 from softmanifold.manifolds import _AnyManifolds, _as_manifolds, _project
 
 ClassName = str | int | float | bool

@@ -18,7 +18,7 @@ def available_instruction_sets() -> list[str]:
     return [
         name
         for name in instruction_sets()
-        if importlib.util.find_spec(f"{__package__}._core_{name}")
+        if importlib.util.find_spec(f"softmanifold._core_{name}")
     ]
 
 
@@ -37,7 +37,7 @@ instruction_set = _choose()
 if TYPE_CHECKING:
     from softmanifold import _core_generic as core
 else:
-    core = importlib.import_module(f"{__package__}._core_{instruction_set}")
+    core = importlib.import_module(f"softmanifold._core_{instruction_set}")
 
 
 def core_shape(shape: Shape) -> core.Shape:

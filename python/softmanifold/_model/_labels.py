@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
 from softmanifold.manifolds import Samples, _AnyManifolds
 
 Labels = ArrayLike | Mapping[Any, float]

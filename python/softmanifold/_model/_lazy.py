@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from softmanifold import _checks, _memory
-from softmanifold._checks import Floats
-from softmanifold._native import core
+from softmanifold._base import _checks, _memory
+from softmanifold._base._checks import Floats
+from softmanifold._base._native import core
 from softmanifold.manifolds import Manifolds, _ShapedManifolds
 from softmanifold.shapes import Shape, Sphere
 

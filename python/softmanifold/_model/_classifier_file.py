@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from softmanifold import _atomic, _checks
+from softmanifold._base import _atomic, _checks
 
 FORMAT = "softmanifold-classifier"
 VERSION = 1

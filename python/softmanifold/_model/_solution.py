@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold import _fields
-from softmanifold._checks import Floats
-from softmanifold._classifier import Classifier
-from softmanifold._lazy import LazyManifolds
-from softmanifold._problem import Problem
+from softmanifold._base._checks import Floats
+from softmanifold._model import _fields
+from softmanifold._model._classifier import Classifier
+from softmanifold._model._lazy import LazyManifolds
+from softmanifold._model._problem import Problem
 from softmanifold.manifolds import Samples, _ShapedManifolds
 
 # A manifold is embedded when its fields agree to this share of the typical field.

@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold import _checks
-from softmanifold._checks import Floats
-from softmanifold._fields import REGIMES
+from softmanifold._base import _checks
+from softmanifold._base._checks import Floats
+from softmanifold._model._fields import REGIMES
 from softmanifold.shapes import Shape, _n_axes
 
 # Each run of this many numbers has its own generator, so that threads can share the drawing.

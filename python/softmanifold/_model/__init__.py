@@ -1,0 +1,1 @@
+"""The problem, its labels and its results, which the engines share."""
