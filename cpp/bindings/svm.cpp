@@ -2,14 +2,13 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "bindings/common.hpp"
+#include "svm/lazy_manifolds.hpp"
 #include "svm/solver.hpp"
 
 namespace py = pybind11;
@@ -20,23 +19,6 @@ namespace {
 
 using Indices = Eigen::Matrix<std::int64_t, Eigen::Dynamic, 1>;
 using MakeManifolds = std::function<std::unique_ptr<Manifolds>(Workers&)>;
-
-// In the order of the enumerations.
-constexpr std::array kMethods{"auto",          "message-passing", "newton",
-                              "cutting-plane", "gradient",        "interpolation"};
-constexpr std::array kQuestions{"optimum", "nonzero", "separable"};
-constexpr std::array kStatuses{"optimal",         "trivial",      "not_separable", "max_iter",
-                               "precision_limit", "memory_limit", "stalled"};
-
-template <class Enumeration, class Names>
-Enumeration parse(const py::handle& value, const Names& names) {
-  const auto name = value.cast<std::string>();
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) {
-    throw py::value_error("unknown option " + name);
-  }
-  return static_cast<Enumeration>(found - names.begin());
-}
 
 // The rows of float32 or float64 arrays with two or three axes, in order. Nothing is copied.
 std::vector<Row> list_rows(const std::vector<py::array>& arrays, Index n_features) {
@@ -82,8 +64,8 @@ py::dict describe(Solution& solution) {
   result["coefficients"] = std::move(solution.z);
   result["objective"] = solution.certificate.objective;
   result["gap"] = solution.certificate.gap;
-  result["status"] = kStatuses.at(static_cast<std::size_t>(solution.status));
-  result["method"] = kMethods.at(static_cast<std::size_t>(solution.method));
+  result["status"] = solution.status;
+  result["method"] = solution.method;
   result["n_iter"] = solution.n_iter;
   return result;
 }
@@ -91,18 +73,17 @@ py::dict describe(Solution& solution) {
 py::list solve_path(const MakeManifolds& make_manifolds, const py::kwargs& options) {
   const auto y = options["y"].cast<Vector>();
   const auto c_values = options["c"].cast<Vector>();
-  const Penalty penalty =
-      options["penalty"].cast<std::string>() == "l1" ? Penalty::kL1 : Penalty::kSquared;
+  const auto penalty = options["penalty"].cast<Penalty>();
   const auto fit_intercept = options["fit_intercept"].cast<bool>();
   const auto n_threads = options["n_threads"].cast<int>();
   const Limits limits{options["max_iter"].cast<Index>(), options["memory_limit"].cast<double>(),
                       options["copy_limit"].cast<double>()};
-  const Settings settings{parse<Method>(options["method"], kMethods), options["tol"].cast<double>(),
+  const Settings settings{options["method"].cast<Method>(), options["tol"].cast<double>(),
                           limits, options["least_slack"].cast<bool>(),
-                          parse<Question>(options["question"], kQuestions)};
+                          options["question"].cast<Question>()};
   std::vector<Solution> solutions;
   {
-    const py::gil_scoped_release release;
+    const ReleasedGil released;
     Workers workers(n_threads, check_signals);
     const std::unique_ptr<Manifolds> manifolds = make_manifolds(workers);
     if (manifolds->count() != y.size()) {
@@ -144,8 +125,7 @@ py::list solve_stored(const std::vector<py::array>& arrays, const Indices& order
 py::list solve_oracle(const py::function& worst_point, Index n_manifolds, Index n_features,
                       const py::kwargs& options) {
   const auto ask = [&](Index mu, const Vector& direction) {
-    const py::gil_scoped_acquire gil;
-    auto point = worst_point(mu, Vector(direction)).cast<Vector>();
+    Vector point = with_gil([&] { return worst_point(mu, Vector(direction)).cast<Vector>(); });
     if (point.size() != n_features) {
       throw py::value_error("the oracle returned a point of the wrong size");
     }
@@ -173,7 +153,7 @@ Vector multiply_lazy(LazyGaussian& matrix, const ConstVectorRef& x, bool transpo
   if (x.size() != (transposed ? matrix.rows() : matrix.cols())) {
     throw py::value_error("the vector does not match the lazy matrix");
   }
-  const py::gil_scoped_release release;
+  const ReleasedGil released;
   Workers workers(n_threads, check_signals);
   try {
     return matrix.multiply(x, transposed, budget, workers);
@@ -196,6 +176,28 @@ py::list lazy_history(const LazyGaussian& matrix) {
 }  // namespace
 
 void bind_svm(py::module_& module) {
+  py::enum_<Method>(module, "Method", py::module_local())
+      .value("auto", Method::kAuto)
+      .value("message_passing", Method::kMessagePassing)
+      .value("newton", Method::kNewton)
+      .value("cutting_plane", Method::kCuttingPlane)
+      .value("gradient", Method::kGradient)
+      .value("interpolation", Method::kInterpolation);
+  py::enum_<Penalty>(module, "Penalty", py::module_local())
+      .value("l2", Penalty::kSquared)
+      .value("l1", Penalty::kL1);
+  py::enum_<Question>(module, "Question", py::module_local())
+      .value("optimum", Question::kOptimum)
+      .value("nonzero", Question::kNonzero)
+      .value("separable", Question::kSeparable);
+  py::enum_<Status>(module, "Status", py::module_local())
+      .value("optimal", Status::kOptimal)
+      .value("trivial", Status::kTrivial)
+      .value("not_separable", Status::kNotSeparable)
+      .value("max_iter", Status::kMaxIter)
+      .value("precision_limit", Status::kPrecisionLimit)
+      .value("memory_limit", Status::kMemoryLimit)
+      .value("stalled", Status::kStalled);
   // Not safe to share between threads: the Python class that owns one holds a lock.
   py::class_<LazyGaussian>(module, "LazyGaussian", py::module_local())
       .def(py::init<Index, Index, std::uint64_t>())

@@ -33,7 +33,7 @@ Index sampling_stride(Index count) {
 
 }  // namespace
 
-Calibration::Calibration(const Problem& problem, const ShapedManifolds& manifolds,
+Calibration::Calibration(const Problem& problem, const Manifolds& manifolds,
                          const DualUpdate& update)
     : problem_(&problem),
       manifolds_(&manifolds),

@@ -21,7 +21,7 @@ class Calibration {
     double b;
   };
 
-  Calibration(const Problem& problem, const ShapedManifolds& manifolds, const DualUpdate& update);
+  Calibration(const Problem& problem, const Manifolds& manifolds, const DualUpdate& update);
 
   // The sample's own solution, as far as it is within reach.
   std::optional<State> guess(const State& start);
@@ -41,7 +41,7 @@ class Calibration {
   std::optional<State> solve(State state, Eigen::Vector3d values, const Eigen::Vector3d& bias);
 
   const Problem* problem_;
-  const ShapedManifolds* manifolds_;
+  const Manifolds* manifolds_;
   const DualUpdate* update_;
   Index stride_;
   Index n_sampled_;

@@ -125,7 +125,7 @@ class CuttingPlane {
     const double y = problem_->y()[mu];
     column.setZero();
     if (id != kBlank && tail != kBlank && pool_[id].cut.first == pool_[tail].cut.first) {
-      problem_->blocks()->accumulate(mu, pool_[id].cut.first,
+      manifolds_->accumulate(manifolds_->first_row(mu) + pool_[id].cut.first,
                                      pool_[id].cut.coefficients - pool_[tail].cut.coefficients, y,
                                      column);
       return;
@@ -133,7 +133,7 @@ class CuttingPlane {
     for (const auto& [point, sign] : {std::pair{id, y}, std::pair{tail, -y}}) {
       if (point != kBlank) {
         const Cut& cut = pool_[point].cut;
-        problem_->blocks()->accumulate(mu, cut.first, cut.coefficients, sign, column);
+        manifolds_->accumulate(manifolds_->first_row(mu) + cut.first, cut.coefficients, sign, column);
       }
     }
   }
@@ -160,7 +160,7 @@ class CuttingPlane {
         hinge_.cap < kInfinity ? search_->c() / previous.c : search_->warm_factor();
     set_.change_hinge(hinge_, factor, problem_->workers());
     read_working_set();
-    problem_->sweep(iterate_, visit_nothing);
+    problem_->sweep(iterate_, [](Index /*first*/, Index /*end*/, int /*thread*/) {});
     set_.correct([this](Index id) { return field(id); }, iterate_.w - iterate_.pull());
   }
 

@@ -4,7 +4,7 @@
 
 namespace softmanifold {
 
-DualUpdate::DualUpdate(const Problem& problem, const ShapedManifolds& manifolds, double c,
+DualUpdate::DualUpdate(const Problem& problem, const Manifolds& manifolds, double c,
                        Vector variances, const Vector& previous)
     : problem_(&problem),
       manifolds_(&manifolds),

@@ -11,7 +11,7 @@ namespace softmanifold {
 class DualUpdate {
  public:
   // Manifold mu takes k times variances[mu]. `previous` holds the z of every update.
-  DualUpdate(const Problem& problem, const ShapedManifolds& manifolds, double c, Vector variances,
+  DualUpdate(const Problem& problem, const Manifolds& manifolds, double c, Vector variances,
              const Vector& previous);
 
   // Reads iterate.fields and iterate.b; writes z, the totals and the lowest fields.
@@ -39,7 +39,7 @@ class DualUpdate {
   void update_points(Index first, Index count, double k, Iterate& iterate);
 
   const Problem* problem_;
-  const ShapedManifolds* manifolds_;
+  const Manifolds* manifolds_;
   Hinge hinge_;
   Vector variances_;
   const Vector* previous_;

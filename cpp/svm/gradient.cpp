@@ -38,8 +38,9 @@ void update_dual(const Problem& problem, DualUpdate& update, double k, Iterate& 
 
 }  // namespace
 
-void run_gradient(Search& search, const ShapedManifolds& manifolds) {
+void run_gradient(Search& search) {
   Problem& problem = search.problem();
+  const Manifolds& manifolds = problem.manifolds();
   Iterate iterate = search.begin(Method::kGradient);
   // It keeps whatever an earlier method achieved: any dual point will do as a start.
   if (search.solution().totals.sum() > 0) {

@@ -8,6 +8,6 @@
 namespace softmanifold {
 
 // Returns when the search is over, or when rounding stops all progress.
-void run_gradient(Search& search, const ShapedManifolds& manifolds);
+void run_gradient(Search& search);
 
 }  // namespace softmanifold

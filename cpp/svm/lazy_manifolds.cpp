@@ -12,7 +12,7 @@ constexpr Index kWorkPerRow = 64;
 
 LazyManifolds::LazyManifolds(LazyGaussian& matrix, std::vector<const Shape*> shapes,
                              const Vector& norms, double budget, Workers& workers)
-    : ShapedManifolds(std::move(shapes), matrix.rows(), kWorkPerRow),
+    : Manifolds(std::move(shapes), matrix.rows(), kWorkPerRow),
       matrix_(&matrix),
       factors_(norms / std::sqrt(static_cast<double>(matrix.cols()))),
       budget_(budget),
@@ -29,21 +29,21 @@ LazyManifolds::LazyManifolds(LazyGaussian& matrix, std::vector<const Shape*> sha
   check_range();
 }
 
-void LazyManifolds::scale(Vector& by_row) const {
+void LazyManifolds::scale(const ConstVectorRef& by_row, VectorRef scaled) const {
   for (Index mu = 0; mu < count(); ++mu) {
-    block(by_row, mu) *= factors_[mu];
+    block(scaled, mu) = factors_[mu] * block(by_row, mu);
   }
 }
 
-Vector LazyManifolds::multiply(const Vector& w) {
-  Vector fields = matrix_->multiply(w, false, budget_, *workers_);
-  scale(fields);
-  return fields;
+void LazyManifolds::multiply(Index /*first*/, const Vector& w, VectorRef products) const {
+  scale(matrix_->multiply(w, false, budget_, *workers_), products);
 }
 
-Vector LazyManifolds::multiply_transposed(Vector z) {
-  scale(z);
-  return matrix_->multiply(z, true, budget_, *workers_);
+void LazyManifolds::accumulate(Index /*first*/, const ConstVectorRef& coefficients, double factor,
+                               VectorRef sum) const {
+  Vector scaled(n_rows());
+  scale(coefficients, scaled);
+  sum += factor * matrix_->multiply(scaled, true, budget_, *workers_);
 }
 
 }  // namespace softmanifold

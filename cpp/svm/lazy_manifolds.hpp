@@ -9,19 +9,19 @@
 
 namespace softmanifold {
 
-class LazyManifolds final : public ShapedManifolds {
+class LazyManifolds final : public Manifolds {
  public:
   // Manifold mu's rows are those of `matrix` times norms[mu]/√N.
   LazyManifolds(LazyGaussian& matrix, std::vector<const Shape*> shapes, const Vector& norms,
                 double budget, Workers& workers);
 
-  // A w
-  Vector multiply(const Vector& w);
-  // Aᵀ z
-  Vector multiply_transposed(Vector z);
+  void multiply(Index first, const Vector& w, VectorRef products) const override;
+  void accumulate(Index first, const ConstVectorRef& coefficients, double factor,
+                  VectorRef sum) const override;
+  bool is_divisible() const override { return false; }
 
  private:
-  void scale(Vector& by_row) const;
+  void scale(const ConstVectorRef& by_row, VectorRef scaled) const;
 
   LazyGaussian* matrix_;
   Vector factors_;

@@ -6,8 +6,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "linalg/row_entries.hpp"
-
 namespace softmanifold {
 
 namespace {
@@ -41,7 +39,7 @@ void Manifolds::check_range() const {
   }
 }
 
-ShapedManifolds::ShapedManifolds(std::vector<const Shape*> shapes, Index total_rows,
+Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows,
                                  Index work_per_row)
     : shapes_(std::move(shapes)) {
   offsets_.reserve(shapes_.size() + 1);
@@ -54,26 +52,25 @@ ShapedManifolds::ShapedManifolds(std::vector<const Shape*> shapes, Index total_r
     offsets_.push_back(n_rows() + shape->size());
   }
   chunk_starts_.push_back(count());
-  are_points_ = n_rows() == count();
   if (n_rows() != total_rows) {
     throw std::invalid_argument("manifolds has rows that do not match its shapes");
   }
 }
 
-void ShapedManifolds::worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
+void Manifolds::worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
                                    std::vector<Cut>& cuts) {
   shape(mu).worst_points(v, count, ceiling, cuts);
 }
 
-double ShapedManifolds::excess(Index mu, const ConstVectorRef& z, double /*total*/,
+double Manifolds::excess(Index mu, const ConstVectorRef& z, double /*total*/,
                                const ConstVectorRef& v) const {
   return shape(mu).excess(z, v);
 }
 
 StoredManifolds::StoredManifolds(std::vector<Row> rows, std::vector<const Shape*> shapes,
                                  Index n_features, Workers& workers)
-    : ShapedManifolds(std::move(shapes), static_cast<Index>(rows.size()), n_features),
-      rows_(std::move(rows)) {
+    : Manifolds(std::move(shapes), static_cast<Index>(rows.size()), n_features) {
+  rows_ = std::move(rows);
   feature_scales_.resize(n_features);
   measure(workers);
 }
@@ -143,17 +140,13 @@ void StoredManifolds::center(Workers& workers) {
   measure(workers);
 }
 
-void StoredManifolds::copy_row(Index i, Index start, VectorRef copy) const {
-  copy_entries(rows_[i], start, copy, origin_.data());
+void StoredManifolds::multiply(Index first, const Vector& w, VectorRef products) const {
+  multiply_rows(&rows_[first], w, products, origin_.data());
 }
 
-void StoredManifolds::multiply(Index mu, const Vector& w, VectorRef v) const {
-  multiply_rows(&rows_[offsets_[mu]], w, v, origin_.data());
-}
-
-void StoredManifolds::accumulate(Index mu, Index first, const ConstVectorRef& coefficients,
+void StoredManifolds::accumulate(Index first, const ConstVectorRef& coefficients,
                                  double factor, VectorRef sum) const {
-  accumulate_rows(&rows_[offsets_[mu] + first], coefficients, factor, sum, origin_.data());
+  accumulate_rows(&rows_[first], coefficients, factor, sum, origin_.data());
 }
 
 OracleManifolds::OracleManifolds(WorstPoint worst_point, Index count, Index n_features)
@@ -168,11 +161,11 @@ OracleManifolds::OracleManifolds(WorstPoint worst_point, Index count, Index n_fe
   check_range();
 }
 
-void OracleManifolds::multiply(Index /*mu*/, const Vector& w, VectorRef v) const {
-  v = w.replicate(v.size() / w.size(), 1);
+void OracleManifolds::multiply(Index /*first*/, const Vector& w, VectorRef products) const {
+  products = w.replicate(products.size() / w.size(), 1);
 }
 
-void OracleManifolds::accumulate(Index /*mu*/, Index /*first*/, const ConstVectorRef& coefficients,
+void OracleManifolds::accumulate(Index /*first*/, const ConstVectorRef& coefficients,
                                  double factor, VectorRef sum) const {
   for (Index start = 0; start < coefficients.size(); start += sum.size()) {
     sum += factor * coefficients.segment(start, sum.size());

@@ -3,19 +3,16 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <vector>
 
-#include "linalg/rows.hpp"
+#include "linalg/operator.hpp"
 #include "runtime/workers.hpp"
 #include "shapes/shape.hpp"
 
 namespace softmanifold {
 
-class Manifolds {
+class Manifolds : public Operator {
  public:
-  virtual ~Manifolds() = default;
-
   Index count() const { return static_cast<Index>(offsets_.size()) - 1; }
   Index n_features() const { return feature_scales_.size(); }
   Index n_rows() const { return offsets_.back(); }
@@ -31,24 +28,31 @@ class Manifolds {
   const Vector& lengths() const { return lengths_; }
   // The root mean square of lengths(), or 1 if the data are all zero.
   double typical_length() const;
-  // What has been subtracted from every point, or empty.
-  const Vector& origin() const { return origin_; }
   // Whether each manifold is one row, with coefficient 1.
-  bool are_points() const { return are_points_; }
+  bool are_points() const { return n_rows() == static_cast<Index>(shapes_.size()); }
 
   // Runs of consecutive manifolds that are worth a thread's while. They depend on the data's shape
   // alone, so sums over them come out the same for any number of threads.
   Index n_chunks() const { return static_cast<Index>(chunk_starts_.size()) - 1; }
   Index chunk_start(Index chunk) const { return chunk_starts_[chunk]; }
 
+  // An oracle has none, and so suits only a method that asks for worst points.
+  const std::vector<const Shape*>& shapes() const { return shapes_; }
+  const Shape& shape(Index mu) const { return *shapes_[mu]; }
+  // With shapes: the mean squared norm of each block's rows. Never 0.
+  const Vector& row_variances() const { return row_variances_; }
+
   // As Shape::worst_points.
   virtual void worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
-                            std::vector<Cut>& cuts) = 0;
+                            std::vector<Cut>& cuts);
   // As Shape::excess, for an anchor of weight `total` and the v last asked about.
   virtual double excess(Index mu, const ConstVectorRef& z, double total,
-                        const ConstVectorRef& v) const = 0;
+                        const ConstVectorRef& v) const;
 
  protected:
+  Manifolds() = default;
+  Manifolds(std::vector<const Shape*> shapes, Index total_rows, Index work_per_row);
+
   // Throws if squares of the data could overflow or underflow.
   void check_range() const;
 
@@ -56,38 +60,6 @@ class Manifolds {
   std::vector<Index> chunk_starts_{0};
   Vector feature_scales_;
   Vector lengths_;
-  Vector origin_;
-  bool are_points_ = false;
-};
-
-// Products with a few blocks of A at a time: from block mu on, as far as the vector by row reaches.
-class Blocks {
- public:
-  virtual ~Blocks() = default;
-
-  // v = A_mu w
-  virtual void multiply(Index mu, const Vector& w, VectorRef v) const = 0;
-  // sum += factor Σ coefficients[i] A_mu[first + i]
-  virtual void accumulate(Index mu, Index first, const ConstVectorRef& coefficients, double factor,
-                          VectorRef sum) const = 0;
-};
-
-// Manifolds with a shape for each block.
-class ShapedManifolds : public Manifolds {
- public:
-  const Shape& shape(Index mu) const { return *shapes_[mu]; }
-  const std::vector<const Shape*>& shapes() const { return shapes_; }
-  // The mean squared norm of each block's rows. Never 0.
-  const Vector& row_variances() const { return row_variances_; }
-
-  void worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
-                    std::vector<Cut>& cuts) override;
-  double excess(Index mu, const ConstVectorRef& z, double total,
-                const ConstVectorRef& v) const override;
-
- protected:
-  ShapedManifolds(std::vector<const Shape*> shapes, Index total_rows, Index work_per_row);
-
   Vector row_variances_;
 
  private:
@@ -95,7 +67,7 @@ class ShapedManifolds : public Manifolds {
 };
 
 // Rows in the caller's memory.
-class StoredManifolds final : public ShapedManifolds, public Blocks {
+class StoredManifolds final : public Manifolds {
  public:
   StoredManifolds(std::vector<Row> rows, std::vector<const Shape*> shapes, Index n_features,
                   Workers& workers);
@@ -106,31 +78,25 @@ class StoredManifolds final : public ShapedManifolds, public Blocks {
   // this changes only b, and spares the methods a direction that dwarfs the others.
   void center(Workers& workers);
 
-  const std::vector<Row>& rows() const { return rows_; }
-  // Row i's entries from `start` on.
-  void copy_row(Index i, Index start, VectorRef copy) const;
-
-  void multiply(Index mu, const Vector& w, VectorRef v) const override;
-  void accumulate(Index mu, Index first, const ConstVectorRef& coefficients, double factor,
+  void multiply(Index first, const Vector& w, VectorRef products) const override;
+  void accumulate(Index first, const ConstVectorRef& coefficients, double factor,
                   VectorRef sum) const override;
 
  private:
   void measure(Workers& workers);
   Vector mean_point(Workers& workers) const;
-
-  std::vector<Row> rows_;
 };
 
 // Manifolds known through a function. Every block of A is the identity, so a point is its own
 // coefficients. They form one chunk, which keeps the function on the calling thread.
-class OracleManifolds final : public Manifolds, public Blocks {
+class OracleManifolds final : public Manifolds {
  public:
   using WorstPoint = std::function<Vector(Index mu, const Vector& direction)>;
 
   OracleManifolds(WorstPoint worst_point, Index count, Index n_features);
 
-  void multiply(Index mu, const Vector& w, VectorRef v) const override;
-  void accumulate(Index mu, Index first, const ConstVectorRef& coefficients, double factor,
+  void multiply(Index first, const Vector& w, VectorRef products) const override;
+  void accumulate(Index first, const ConstVectorRef& coefficients, double factor,
                   VectorRef sum) const override;
   void worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
                     std::vector<Cut>& cuts) override;

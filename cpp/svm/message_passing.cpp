@@ -34,7 +34,7 @@ constexpr double kDistrust = 0.7;
 
 class MessagePassing {
  public:
-  MessagePassing(Search& search, const ShapedManifolds& manifolds)
+  MessagePassing(Search& search, const Manifolds& manifolds)
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&manifolds),
@@ -62,7 +62,7 @@ class MessagePassing {
         search_->note_nonzero();
       }
       const bool test_zero = zero_undecided && sweep == kSweepsBeforeZeroTest && !search_->over();
-      if ((test_zero && !run_zero_test(*search_, *manifolds_, 20 * patience.idle)) ||
+      if ((test_zero && !run_zero_test(*search_, 20 * patience.idle)) ||
           search_->over()) {
         break;
       }
@@ -168,7 +168,7 @@ class MessagePassing {
 
   Search* search_;
   Problem* problem_;
-  const ShapedManifolds* manifolds_;
+  const Manifolds* manifolds_;
   Iterate iterate_;
   Vector z_;  // k times this is the Onsager term.
   DualUpdate update_;
@@ -185,9 +185,9 @@ class MessagePassing {
 
 }  // namespace
 
-void run_message_passing(Search& search, const ShapedManifolds& manifolds,
+void run_message_passing(Search& search,
                          const Patience& patience) {
-  MessagePassing(search, manifolds).run(patience);
+  MessagePassing(search, search.problem().manifolds()).run(patience);
 }
 
 }  // namespace softmanifold

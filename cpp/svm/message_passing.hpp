@@ -21,7 +21,7 @@ struct Patience {
 
 // Returns when the search is over, when damping has failed to bring progress, or when the rest
 // would take longer than the rival.
-void run_message_passing(Search& search, const ShapedManifolds& manifolds,
+void run_message_passing(Search& search,
                          const Patience& patience);
 
 }  // namespace softmanifold

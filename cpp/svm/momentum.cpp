@@ -5,7 +5,7 @@
 
 namespace softmanifold {
 
-Momentum::Momentum(const ShapedManifolds& manifolds, Point start, bool penalize_imbalance)
+Momentum::Momentum(const Manifolds& manifolds, Point start, bool penalize_imbalance)
     : last_(std::move(start)), ahead_(last_) {
   const auto n_rows = static_cast<double>(manifolds.n_rows());
   // The squared norm of a Gaussian matrix. Steps that show it to be too small raise it.

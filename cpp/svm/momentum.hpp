@@ -16,7 +16,7 @@ class Momentum {
   };
 
   // The quadratic part of the objective is ‖pull‖² + balance_weight()·imbalance².
-  Momentum(const ShapedManifolds& manifolds, Point start, bool penalize_imbalance);
+  Momentum(const Manifolds& manifolds, Point start, bool penalize_imbalance);
 
   const Point& ahead() const { return ahead_; }
   // A bound on the objective's curvature: the reciprocal of the step length.

@@ -40,7 +40,7 @@ double shrinkage(int n_steps) {
 
 class Newton {
  public:
-  Newton(Search& search, const StoredManifolds& manifolds)
+  Newton(Search& search, const Manifolds& manifolds)
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&manifolds),
@@ -246,7 +246,7 @@ class Newton {
 
   Search* search_;
   Problem* problem_;
-  const StoredManifolds* manifolds_;
+  const Manifolds* manifolds_;
   Hinge hinge_;
   Iterate iterate_;
   Vector multipliers_;
@@ -269,8 +269,8 @@ bool is_tall(const Manifolds& manifolds) {
          manifolds.count() > std::max<Index>(1000, 10 * manifolds.n_features());
 }
 
-void run_newton(Search& search, const StoredManifolds& manifolds) {
-  Newton(search, manifolds).run();
+void run_newton(Search& search) {
+  Newton(search, search.problem().manifolds()).run();
 }
 
 }  // namespace softmanifold

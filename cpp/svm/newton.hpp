@@ -14,6 +14,6 @@ namespace softmanifold {
 bool is_tall(const Manifolds& manifolds);
 
 // Returns when the search is over, or when it has stopped making progress.
-void run_newton(Search& search, const StoredManifolds& manifolds);
+void run_newton(Search& search);
 
 }  // namespace softmanifold

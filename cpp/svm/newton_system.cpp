@@ -31,12 +31,12 @@ Index n_rows(const Curvature& curvature) {
          curvature.columns.cols();
 }
 
-void write_rows(const StoredManifolds& manifolds, Index mu, const Curvature& curvature,
+void write_rows(const Manifolds& manifolds, Index mu, const Curvature& curvature,
                 double intercept_scale, const std::function<VectorRef()>& next_row) {
   const Index n = manifolds.n_features();
   const Index n_shifted = manifolds.shape(mu).n_shifted();
   const auto add = [&](Index first, const ConstVectorRef& coefficients, VectorRef row) {
-    manifolds.accumulate(mu, first, coefficients, 1, row.head(n));
+    manifolds.accumulate(manifolds.first_row(mu) + first, coefficients, 1, row.head(n));
     row[n] += intercept_scale *
               coefficients.head(std::clamp<Index>(n_shifted - first, 0, coefficients.size())).sum();
   };
@@ -72,7 +72,7 @@ bool has_uneven_features(const Manifolds& manifolds) {
 
 }  // namespace
 
-NewtonSystem::NewtonSystem(Search& search, const StoredManifolds& manifolds, double intercept_scale)
+NewtonSystem::NewtonSystem(Search& search, const Manifolds& manifolds, double intercept_scale)
     : search_(&search), manifolds_(&manifolds), intercept_scale_(intercept_scale) {}
 
 Vector NewtonSystem::solve(DualUpdate& update, double k, const Iterate& iterate, const Vector& g) {

@@ -15,7 +15,7 @@ class NewtonSystem {
  public:
   // g has one entry more than there are features. It belongs to a constant feature of value
   // `intercept_scale`, which is 0 without an intercept.
-  NewtonSystem(Search& search, const StoredManifolds& manifolds, double intercept_scale);
+  NewtonSystem(Search& search, const Manifolds& manifolds, double intercept_scale);
 
   // At the last update, which was made with k and left its result in the iterate.
   Vector solve(DualUpdate& update, double k, const Iterate& iterate, const Vector& g);
@@ -33,7 +33,7 @@ class NewtonSystem {
   WriteRows write_points(std::vector<Index> points) const;
 
   Search* search_;
-  const StoredManifolds* manifolds_;
+  const Manifolds* manifolds_;
   double intercept_scale_;
   std::vector<Curvature> curvatures_;
   // A point's row of J is the point or nothing, so JᵀJ is kept, and changes by a few rows a step.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "svm/newton.hpp"
 
@@ -44,50 +45,55 @@ bool is_wide(const Manifolds& manifolds, bool curved) {
 }  // namespace
 
 Plan make_plan(const Problem& problem, Method requested, double c) {
+  const Manifolds& manifolds = problem.manifolds();
   if (requested != Method::kAuto) {
+    const bool needs_rows = requested == Method::kNewton || requested == Method::kCuttingPlane;
+    if ((needs_rows && !manifolds.is_divisible()) ||
+        (requested != Method::kCuttingPlane && manifolds.shapes().empty())) {
+      throw std::invalid_argument("method cannot run on these manifolds");
+    }
     return {{requested}, {kPatienceWhenRequested}, true};
   }
   // A Newton solve costs about as much as 2N sweeps, and converging takes about 20 patiences.
-  const Index n = problem.manifolds().n_features();
-  const Index patience = std::max<Index>(12, std::min(n, problem.manifolds().n_rows()) / 10);
-  if (problem.blocks() == nullptr) {
+  const Index n = manifolds.n_features();
+  const Index patience = std::max<Index>(12, std::min(n, manifolds.n_rows()) / 10);
+  if (!manifolds.is_divisible()) {
     return {{Method::kMessagePassing, Method::kGradient},
             {std::min(patience, kPatienceWhenLazy)},
             false};
   }
-  const StoredManifolds* stored = problem.stored();
-  if (stored == nullptr) {
+  if (manifolds.shapes().empty()) {
     return {{Method::kCuttingPlane}, {}, true};
   }
   bool curved = false;
   bool samples = false;
-  for (Index mu = 0; mu < stored->count() && !stored->are_points(); ++mu) {
-    curved = curved || stored->shape(mu).is_curved();
-    samples = samples || stored->shape(mu).n_shifted() > 1;
+  for (Index mu = 0; mu < manifolds.count() && !manifolds.are_points(); ++mu) {
+    curved = curved || manifolds.shape(mu).is_curved();
+    samples = samples || manifolds.shape(mu).n_shifted() > 1;
   }
   // Under the squared penalty each manifold adds a row and a column to the working set.
-  const Index n_slacks = problem.hinge(c).softness > 0 ? stored->count() : 0;
+  const Index n_slacks = problem.hinge(c).softness > 0 ? manifolds.count() : 0;
   const auto support = static_cast<double>(
-      std::min(std::min(stored->n_rows() - stored->count(), n) + stored->count(), n + n_slacks));
+      std::min(std::min(manifolds.n_rows() - manifolds.count(), n) + manifolds.count(), n + n_slacks));
   const double work = square(support) * static_cast<double>(n + n_slacks);
 
   Plan plan{{}, {patience}, work * (curved ? kCurvedCost : 1) < kCheapWork};
-  const Vector& scales = stored->feature_scales();
+  const Vector& scales = manifolds.feature_scales();
   // Under the L1 penalty message passing needs hundreds of sweeps over tall points.
-  const bool tall = is_tall(*stored) && (n <= kFewFeatures || problem.hinge(c).cap < kInfinity);
-  if (!samples && !tall && std::min(n, stored->count()) >= kFewestForMessagePassing &&
+  const bool tall = is_tall(manifolds) && (n <= kFewFeatures || problem.hinge(c).cap < kInfinity);
+  if (!samples && !tall && std::min(n, manifolds.count()) >= kFewestForMessagePassing &&
       scales.maxCoeff() < kEvenFeatures * scales.minCoeff()) {
     plan.methods.push_back(Method::kMessagePassing);
   }
-  if (is_wide(*stored, curved)) {
+  if (is_wide(manifolds, curved)) {
     plan.methods.push_back(Method::kRowSpace);
     // The Gram matrix costs a sweep for every 16 rows, and the solve on its factor is cubic.
-    const auto n_rows = static_cast<double>(stored->n_rows());
+    const auto n_rows = static_cast<double>(manifolds.n_rows());
     plan.patience.rival = n_rows / 16 + 3 * square(n_rows) / static_cast<double>(n);
   }
   // The cutting plane takes the manifolds one at a time, and Newton's method all at once.
   const bool many =
-      stored->count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
+      manifolds.count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
   }
@@ -100,13 +106,13 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
 // Isotropic points are all support vectors from about N = 2P ln P, and almost never below half
 // that.
 bool may_interpolate(const Problem& problem) {
-  const StoredManifolds* stored = problem.stored();
-  if (stored == nullptr || !stored->are_points()) {
+  const Manifolds& manifolds = problem.manifolds();
+  if (!manifolds.is_stored() || !manifolds.are_points()) {
     return false;
   }
-  const auto count = static_cast<double>(stored->count());
+  const auto count = static_cast<double>(manifolds.count());
   return count <= kMostPointsToInterpolate &&
-         static_cast<double>(stored->n_features()) >=
+         static_cast<double>(manifolds.n_features()) >=
              count * (count > kFewPoints ? std::log(count) : 1);
 }
 

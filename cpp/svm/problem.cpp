@@ -15,16 +15,13 @@ constexpr Index kFewestRunRows = 16;
 Problem::Problem(Manifolds& manifolds, Vector y, Penalty penalty, bool fit_intercept,
                  Workers& workers)
     : manifolds_(&manifolds),
-      blocks_(dynamic_cast<const Blocks*>(&manifolds)),
-      stored_(dynamic_cast<const StoredManifolds*>(&manifolds)),
-      lazy_(dynamic_cast<LazyManifolds*>(&manifolds)),
       workers_(&workers),
       y_(std::move(y)),
       row_labels_(manifolds.n_rows()),
       penalty_(penalty),
       fit_intercept_(fit_intercept),
       partial_pulls_(manifolds.n_features(),
-                     lazy_ == nullptr ? n_pulls() * manifolds.n_chunks() : 0) {
+                     manifolds.is_divisible() ? n_pulls() * manifolds.n_chunks() : 0) {
   for (Index mu = 0; mu < manifolds.count(); ++mu) {
     manifolds.block(row_labels_, mu).setConstant(y_[mu]);
   }
@@ -58,14 +55,14 @@ void Problem::for_each(const Visit& visit) const {
 
 template <class Scalar, class VisitRun>
 void Problem::stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRun& visit) const {
-  const Index last = stored_->chunk_start(chunk + 1);
-  const Index offset = stored_->first_row(stored_->chunk_start(chunk));
+  const Index last = manifolds_->chunk_start(chunk + 1);
+  const Index offset = manifolds_->first_row(manifolds_->chunk_start(chunk));
   const Index length =
-      stored_->are_points() ? std::max(kFewestRunRows, kRunEntries / stored_->n_features()) : 1;
-  for (Index first = stored_->chunk_start(chunk); first < last; first += length) {
+      manifolds_->are_points() ? std::max(kFewestRunRows, kRunEntries / manifolds_->n_features()) : 1;
+  for (Index first = manifolds_->chunk_start(chunk); first < last; first += length) {
     const Index end = std::min(first + length, last);
-    const Index start = stored_->first_row(first);
-    stream.multiply_through(stored_->first_row(end) - 1 - offset);
+    const Index start = manifolds_->first_row(first);
+    stream.multiply_through(manifolds_->first_row(end) - 1 - offset);
     const auto coefficients = visit(first, end);
     for (Index i = 0; i < coefficients.size(); ++i) {
       stream.add(start + i - offset, static_cast<Scalar>(coefficients[i]),
@@ -76,25 +73,19 @@ void Problem::stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRu
 }
 
 void Problem::sweep(Iterate& iterate, const Visit& update) {
-  if (lazy_ != nullptr) {
+  // The fields of w = 0 need no pass, and its pull reads only the rows that have a coefficient.
+  if (!manifolds_->is_stored() || (iterate.w.array() == 0).all()) {
     compute_fields(iterate.w, iterate.fields);
     for_each(update);
     compute_pulls(iterate);
     return;
   }
-  // The fields of w = 0 need no pass, and its pull reads only the rows that have a coefficient.
-  if (stored_ == nullptr || (iterate.w.array() == 0).all()) {
-    compute_fields(iterate.w, iterate.fields);
-    iterate.pulls.setZero();
-    add_block_pulls(iterate, iterate.z, update);
-    return;
-  }
   iterate.pulls.setZero();
   add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
-    const Index start = stored_->chunk_start(chunk);
-    RowStream<double> stream(&stored_->rows()[stored_->first_row(start)], iterate.w,
-                             rows_of(iterate.fields, start, stored_->chunk_start(chunk + 1)),
-                             pulls.data(), stored_->origin().data());
+    const Index start = manifolds_->chunk_start(chunk);
+    RowStream<double> stream(&manifolds_->rows()[manifolds_->first_row(start)], iterate.w,
+                             rows_of(iterate.fields, start, manifolds_->chunk_start(chunk + 1)),
+                             pulls.data(), manifolds_->origin().data());
     stream_chunk(chunk, stream, [&](Index first, Index end) {
       const auto labels = rows_of(row_labels_, first, end);
       rows_of(iterate.fields, first, end).array() *= labels.array();
@@ -106,14 +97,14 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
 }
 
 bool Problem::fit_rough_copy(double most_bytes) {
-  if (stored_ == nullptr ||
-      (rough_ ? rough_->n_bytes() : RoughRows::n_bytes(stored_->rows(), stored_->n_features())) >
+  if (!manifolds_->is_stored() ||
+      (rough_ ? rough_->n_bytes() : RoughRows::n_bytes(manifolds_->rows(), manifolds_->n_features())) >
           most_bytes) {
     rough_.reset();
   } else if (!rough_) {
     try {
-      rough_ = std::make_unique<RoughRows>(stored_->rows(), stored_->n_features(),
-                                           stored_->origin().data(), stored_->typical_length(),
+      rough_ = std::make_unique<RoughRows>(manifolds_->rows(), manifolds_->n_features(),
+                                           manifolds_->origin().data(), manifolds_->typical_length(),
                                            *workers_);
     } catch (const std::bad_alloc&) {
       return false;
@@ -126,7 +117,7 @@ void Problem::compute_fields_roughly(const Vector& w, Vector& fields) const {
   const RoughRows::Narrowed x = rough_->narrow(w);
   Eigen::VectorXf products(fields.size());
   for_each([&](Index first, Index end, int /*thread*/) {
-    multiply_rows(&rough_->row(stored_->first_row(first)), x.entries,
+    multiply_rows(&rough_->row(manifolds_->first_row(first)), x.entries,
                   rows_of(products, first, end));
   });
   fields = x.unit * row_labels_.cwiseProduct(rough_->units()).cwiseProduct(products.cast<double>());
@@ -136,14 +127,14 @@ void Problem::sweep_roughly(Iterate& iterate, const Vector& change, const Visit&
   const RoughRows& rough = *rough_;
   const RoughRows::Narrowed x = rough.narrow(change);
   // This keeps the sums near 1, well inside the range of float32.
-  const double pull_unit = std::max(iterate.totals.maxCoeff(), 1e-200) * stored_->typical_length();
+  const double pull_unit = std::max(iterate.totals.maxCoeff(), 1e-200) * manifolds_->typical_length();
   Eigen::VectorXf products(iterate.z.size());
   Vector last_z(iterate.z.size());
   add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
-    const Index start = stored_->chunk_start(chunk);
+    const Index start = manifolds_->chunk_start(chunk);
     Eigen::MatrixXf sums = Eigen::MatrixXf::Zero(rough.width(), n_pulls());
-    RowStream<float> stream(&rough.row(stored_->first_row(start)), x.entries,
-                            rows_of(products, start, stored_->chunk_start(chunk + 1)), sums.data());
+    RowStream<float> stream(&rough.row(manifolds_->first_row(start)), x.entries,
+                            rows_of(products, start, manifolds_->chunk_start(chunk + 1)), sums.data());
     stream_chunk(chunk, stream, [&](Index first, Index end) {
       const auto factors =
           rows_of(row_labels_, first, end).cwiseProduct(rows_of(rough.units(), first, end));
@@ -160,33 +151,26 @@ void Problem::sweep_roughly(Iterate& iterate, const Vector& change, const Visit&
 }
 
 void Problem::compute_fields(const Vector& w, Vector& fields) const {
-  if (lazy_ != nullptr) {
-    fields = lazy_->multiply(w);
-  } else if ((w.array() == 0).all()) {
+  if ((w.array() == 0).all()) {
     fields.setZero();
-  } else {
+  } else if (manifolds_->is_divisible()) {
     for_each([&](Index first, Index end, int /*thread*/) {
-      blocks_->multiply(first, w, rows_of(fields, first, end));
+      manifolds_->multiply(manifolds_->first_row(first), w, rows_of(fields, first, end));
     });
+  } else {
+    manifolds_->multiply(0, w, fields);
   }
   fields.array() *= row_labels_.array();
 }
 
 void Problem::compute_pulls(Iterate& iterate) {
-  if (lazy_ == nullptr) {
-    iterate.pulls.setZero();
-    add_block_pulls(iterate, iterate.z, visit_nothing);
-    return;
-  }
   for_each([&](Index first, Index end, int /*thread*/) { compute_excess(first, end, iterate); });
-  for (int column = 0; column < n_pulls(); ++column) {
-    iterate.pulls.col(column) =
-        lazy_->multiply_transposed(signed_z(iterate.z, 0, y_.size(), column));
-  }
+  iterate.pulls.setZero();
+  add_block_pulls(iterate, iterate.z);
 }
 
 void Problem::update_pulls(Iterate& iterate, const Vector& last_z) {
-  add_block_pulls(iterate, iterate.z - last_z, visit_nothing);
+  add_block_pulls(iterate, iterate.z - last_z);
 }
 
 Vector Problem::signed_z(const Vector& z, Index first, Index end, int column) const {
@@ -210,15 +194,19 @@ void Problem::compute_excess(Index first, Index end, Iterate& iterate) const {
   }
 }
 
-void Problem::add_block_pulls(Iterate& iterate, const Vector& z, const Visit& before) {
-  add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
-    const Index first = manifolds_->chunk_start(chunk);
-    const Index end = manifolds_->chunk_start(chunk + 1);
-    before(first, end, thread);
-    compute_excess(first, end, iterate);
+void Problem::add_block_pulls(Iterate& iterate, const Vector& z) {
+  const auto add = [&](Index first, Index end, Eigen::Ref<Matrix> pulls) {
     for (int column = 0; column < n_pulls(); ++column) {
-      blocks_->accumulate(first, 0, signed_z(z, first, end, column), 1, pulls.col(column));
+      manifolds_->accumulate(manifolds_->first_row(first), signed_z(z, first, end, column), 1,
+                             pulls.col(column));
     }
+  };
+  if (!manifolds_->is_divisible()) {
+    add(0, manifolds_->count(), iterate.pulls);
+    return;
+  }
+  add_pulls(iterate, [&](Index chunk, int /*thread*/, const Eigen::Ref<Matrix>& pulls) {
+    add(manifolds_->chunk_start(chunk), manifolds_->chunk_start(chunk + 1), pulls);
   });
 }
 

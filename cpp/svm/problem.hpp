@@ -12,7 +12,6 @@
 
 #include "linalg/rough_rows.hpp"
 #include "runtime/workers.hpp"
-#include "svm/lazy_manifolds.hpp"
 #include "svm/manifolds.hpp"
 
 namespace softmanifold {
@@ -41,10 +40,6 @@ class Problem {
   Problem(Manifolds& manifolds, Vector y, Penalty penalty, bool fit_intercept, Workers& workers);
 
   Manifolds& manifolds() const { return *manifolds_; }
-  // Null for a lazy ensemble.
-  const Blocks* blocks() const { return blocks_; }
-  // Null unless the rows are in memory.
-  const StoredManifolds* stored() const { return stored_; }
   Workers& workers() const { return *workers_; }
   const Vector& y() const { return y_; }
   Penalty penalty() const { return penalty_; }
@@ -66,7 +61,7 @@ class Problem {
   // The first and the last part of a sweep, each as a pass of its own.
   void compute_fields(const Vector& w, Vector& fields) const;
   void compute_pulls(Iterate& iterate);
-  // Brings stored manifolds' pulls up to date from those of `last_z`, reading only the rows whose
+  // Brings points' pulls up to date from those of `last_z`, reading only the rows whose
   // coefficient has changed. Rounding errors add up from one call to the next.
   void update_pulls(Iterate& iterate, const Vector& last_z);
 
@@ -97,15 +92,12 @@ class Problem {
   void compute_excess(Index first, Index end, Iterate& iterate) const;
   // Adds the pulls that `pull_of_chunk` leaves in each chunk's columns to the iterate's.
   void add_pulls(Iterate& iterate, const PullOfChunk& pull_of_chunk);
-  void add_block_pulls(Iterate& iterate, const Vector& z, const Visit& before);
+  void add_block_pulls(Iterate& iterate, const Vector& z);
   // Only an intercept needs the pulls of the classes apart.
   int n_pulls() const { return fit_intercept_ ? 2 : 1; }
   int pull_column(double y) const { return (n_pulls() - 1) * static_cast<int>(y > 0); }
 
   Manifolds* manifolds_;
-  const Blocks* blocks_;
-  const StoredManifolds* stored_;
-  LazyManifolds* lazy_;
   Workers* workers_;
   Vector y_;
   Vector row_labels_;
@@ -114,8 +106,6 @@ class Problem {
   Matrix partial_pulls_;
   std::unique_ptr<RoughRows> rough_;
 };
-
-inline void visit_nothing(Index /*first*/, Index /*end*/, int /*thread*/) {}
 
 // Makes a Visit of visit(mu, thread).
 template <class VisitOne>

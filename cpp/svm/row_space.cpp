@@ -9,7 +9,7 @@ namespace softmanifold {
 
 namespace {
 
-Matrix factorize_gram(const StoredManifolds& manifolds, Workers& workers) {
+Matrix factorize_gram(const Manifolds& manifolds, Workers& workers) {
   const Index count = manifolds.n_rows();
   Matrix gram = Matrix::Zero(count, count);
   Matrix strips;
@@ -38,9 +38,9 @@ std::vector<Row> list_matrix_rows(const RowMatrix& matrix) {
 
 RowSpace::RowSpace(Problem& original)
     : original_(&original),
-      factor_(factorize_gram(*original.stored(), original.workers())),
+      factor_(factorize_gram(original.manifolds(), original.workers())),
       rows_(factor_.triangularView<Eigen::Lower>()),
-      manifolds_(list_matrix_rows(rows_), original.stored()->shapes(), rows_.cols(),
+      manifolds_(list_matrix_rows(rows_), original.manifolds().shapes(), rows_.cols(),
                  original.workers()),
       problem_(manifolds_, original.y(), original.penalty(), original.fit_intercept(),
                original.workers()) {}
@@ -50,12 +50,12 @@ double RowSpace::n_numbers(const Manifolds& manifolds) {
 }
 
 void RowSpace::lift(const Solution& solution, Search& search) {
-  const StoredManifolds& manifolds = *original_->stored();
+  const Manifolds& manifolds = original_->manifolds();
   Iterate iterate = search.begin(solution.method);
   // Aᵀ L⁻ᵀ u has the fields that u has on L.
   const Vector coefficients = factor_.transpose().triangularView<Eigen::Upper>().solve(solution.w);
   iterate.w.setZero();
-  manifolds.accumulate(0, 0, coefficients, 1, iterate.w);
+  manifolds.accumulate(0, coefficients, 1, iterate.w);
   iterate.b = solution.b;
   iterate.z = solution.z;
   iterate.totals = solution.totals;

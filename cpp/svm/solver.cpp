@@ -92,15 +92,14 @@ RowSpace& Solver::row_space(Search& search) {
 }
 
 void Solver::run(Method method, const Plan& plan, Search& search) {
-  const Manifolds& manifolds = problem_->manifolds();
   if (method == Method::kMessagePassing) {
-    run_message_passing(search, dynamic_cast<const ShapedManifolds&>(manifolds), plan.patience);
+    run_message_passing(search, plan.patience);
   } else if (method == Method::kCuttingPlane) {
     run_cutting_plane(search);
   } else if (method == Method::kGradient) {
-    run_gradient(search, dynamic_cast<const ShapedManifolds&>(manifolds));
+    run_gradient(search);
   } else if (method == Method::kNewton) {
-    run_newton(search, *problem_->stored());
+    run_newton(search);
   } else if (method == Method::kInterpolation) {
     run_interpolation(search, row_space(search).factor());
   } else {

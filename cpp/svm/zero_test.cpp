@@ -34,8 +34,9 @@ bool refutes_zero(const Problem& problem, const Iterate& iterate) {
   return descent(problem, iterate.lowest, iterate.b - problem.trivial_intercept()) > 0;
 }
 
-bool run_zero_test(Search& search, const ShapedManifolds& manifolds, Index max_sweeps) {
+bool run_zero_test(Search& search, Index max_sweeps) {
   Problem& problem = search.problem();
+  const Manifolds& manifolds = problem.manifolds();
   const double intercept = problem.trivial_intercept();
   Iterate iterate = problem.origin();
   Momentum momentum(manifolds, {iterate.z, iterate.w, 0}, problem.fit_intercept());

@@ -14,6 +14,6 @@ namespace softmanifold {
 bool refutes_zero(const Problem& problem, const Iterate& iterate);
 
 // Ends the search if it proves w = 0. Returns whether it decided either way within `max_sweeps`.
-bool run_zero_test(Search& search, const ShapedManifolds& manifolds, Index max_sweeps);
+bool run_zero_test(Search& search, Index max_sweeps);
 
 }  // namespace softmanifold

@@ -123,9 +123,12 @@ class ManifoldSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return fields.ravel() if len(self.coef_) == 1 else fields
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the classes, shape (n,), of samples (n, N)."""
+        """Return the classes, shape (n,), of samples (n, N).
+
+        Of two classes, a sample on the boundary goes to the second, as with `Classifier`.
+        """
         fields = self.decision_function(X)
-        return self.classes_.take(fields > 0 if fields.ndim == 1 else fields.argmax(axis=1))
+        return self.classes_.take(fields >= 0 if fields.ndim == 1 else fields.argmax(axis=1))
 
     def _solve(self, samples: Samples, signs: NDArray[Any], name: object) -> Solution:
         # With one sample in every group, signs per sample could be read in two ways.

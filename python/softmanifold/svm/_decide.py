@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softmanifold._base._native import core
 from softmanifold._model._labels import Labels
 from softmanifold._model._problem import pose
 from softmanifold.manifolds import _AnyManifolds
@@ -19,7 +20,7 @@ def has_nonzero_solution(
     memory_limit: float | None = None,
 ) -> bool | None:
     """Return whether the optimum is not w = 0, which no c changes; None if undecided."""
-    return _decide("nonzero", 1.0, manifolds, y, n_threads, memory_limit)
+    return _decide(core.Question.nonzero, 1.0, manifolds, y, n_threads, memory_limit)
 
 
 def is_separable(
@@ -29,11 +30,11 @@ def is_separable(
     memory_limit: float | None = None,
 ) -> bool | None:
     """Return whether some w gives every point a positive field; None if undecided."""
-    return _decide("separable", np.inf, manifolds, y, n_threads, memory_limit)
+    return _decide(core.Question.separable, np.inf, manifolds, y, n_threads, memory_limit)
 
 
 def _decide(
-    question: str,
+    question: core.Question,
     c: float,
     manifolds: _AnyManifolds | ArrayLike,
     y: Labels,

@@ -17,6 +17,7 @@ Result = dict[str, Any]
 # Arrays, the order of their rows, the distinct shapes, and which of them each manifold has.
 _Layout = tuple[list[Any], Integers, list[core.Shape], Integers]
 
+_METHODS_ON_ROWS = core.Method.cutting_plane, core.Method.newton
 # A lazy instance of more entries than this is never stored.
 _MOST_ENTRIES_TO_COMPLETE = 1 << 26
 # The vectors of one entry per row that a lazy solve keeps beside the matrix, with each result.
@@ -31,19 +32,24 @@ def run_core(problem: Problem, c: Floats, settings: dict[str, Any]) -> list[Resu
     options = {
         "y": problem.constrained_y,
         "c": c,
-        "penalty": problem.penalty,
+        "penalty": getattr(core.Penalty, problem.penalty),
         "fit_intercept": problem.fit_intercept,
         "least_slack": problem.on_inseparable == "least_slack",
         "copy_limit": 0.0,
         **settings,
     }
     if isinstance(manifolds, LazyManifolds):
-        return _run_lazy(manifolds, options)
-    if isinstance(manifolds, Oracle):
+        results = _run_lazy(manifolds, options)
+    elif isinstance(manifolds, Oracle):
         sizes = manifolds.n_manifolds, manifolds.n_features
-        return list(core.solve_oracle(manifolds._ask, *sizes, **options))
-    layout = _samples(manifolds) if isinstance(manifolds, Samples) else _shapes(manifolds._dense())
-    return _run_stored(layout, manifolds.n_features, options)
+        results = core.solve_oracle(manifolds._ask, *sizes, **options)
+    elif isinstance(manifolds, Samples):
+        results = _run_stored(_samples(manifolds), manifolds.n_features, options)
+    else:
+        results = _run_stored(_shapes(manifolds._dense()), manifolds.n_features, options)
+    for result in results:
+        result.update(status=result["status"].name, method=result["method"].name.replace("_", "-"))
+    return results
 
 
 def read_anchors(
@@ -98,12 +104,12 @@ def _run_lazy(manifolds: LazyManifolds, options: dict[str, Any]) -> list[Result]
         return _run_stored(_shapes(manifolds.to_dense()), manifolds.n_features, options | changes)
 
     with matrix.lock:
-        if matrix.dense is not None or options["method"] in ("cutting-plane", "newton"):
+        if matrix.dense is not None or options["method"] in _METHODS_ON_ROWS:
             return run_dense()
         budget, limit = min(options["memory_limit"], matrix.budget()), options["max_iter"]
         patience = _sweeps_worth_completing(*matrix.shape)
         may_complete = (
-            options["method"] == "auto"
+            options["method"] == core.Method.auto
             and limit > patience
             and math.prod(matrix.shape) <= min(_MOST_ENTRIES_TO_COMPLETE, budget / 64)
         )
@@ -115,7 +121,7 @@ def _run_lazy(manifolds: LazyManifolds, options: dict[str, Any]) -> list[Result]
         results: list[Result] = core.solve_lazy(
             matrix.lazy, twins, kinds, manifolds._norms, **options | changes
         )
-        failed = [i for i, result in enumerate(results) if result["status"] not in CONVERGED]
+        failed = [i for i, result in enumerate(results) if result["status"].name not in CONVERGED]
         if may_complete and failed:
             retried = run_dense(c=options["c"][failed], max_iter=limit - changes["max_iter"])
             for i, result in zip(failed, retried, strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from softmanifold._base import _checks
+from softmanifold._base._native import core
 from softmanifold._model._labels import Labels
 from softmanifold._model._problem import DEFAULT_TOL, Problem, c_values, pose
 from softmanifold._model._solution import Solution, warn_unless_converged
@@ -126,12 +127,12 @@ def core_settings(
     n_bytes = _checks.memory_limit() if memory_limit is None else memory_limit
     is_unlimited = isinstance(n_bytes, float) and n_bytes == np.inf
     return {
-        "method": _checks.choice("method", method, METHODS),
+        "method": getattr(core.Method, _checks.choice("method", method, METHODS).replace("-", "_")),
         "tol": _checks.number("tol", tol),
         "max_iter": min(sweeps, 2**62),
         "n_threads": _checks.thread_count(n_threads),
         "memory_limit": n_bytes if is_unlimited else _checks.number("memory_limit", n_bytes),
-        "question": "optimum",
+        "question": core.Question.optimum,
     }
 
 
