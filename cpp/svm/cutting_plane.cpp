@@ -37,14 +37,15 @@ constexpr double kLongestPath = 1e6;
 
 class CuttingPlane {
  public:
-  explicit CuttingPlane(Search& search)
+  CuttingPlane(Search& search, Index most_anchors)
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&problem_->manifolds()),
         hinge_(problem_->hinge(search.c())),
         iterate_(search.begin(Method::kCuttingPlane)),
         schedule_(search),
-        offers_(manifolds_->count()) {}
+        offers_(manifolds_->count()),
+        most_anchors_(most_anchors) {}
 
   void run() {
     const Solution* previous = search_->warm_start();
@@ -78,6 +79,9 @@ class CuttingPlane {
         set_.correct([this](Index id) { return field(id); }, static_cast<double>(matters) * drift);
       }
       insert_in_batches(candidates);
+      if (is_full()) {
+        return;
+      }
     }
     search_->solution().working_set =
         std::make_shared<WorkingSet>(WorkingSet{std::move(set_), std::move(pool_), first_c});
@@ -89,6 +93,8 @@ class CuttingPlane {
     Index id;
     double violation;
   };
+
+  bool is_full() const { return set_.basis().cols() > most_anchors_; }
 
   double field(Index id) const {
     return pool_[id].cut.field(manifolds_->block(iterate_.fields, pool_[id].mu));
@@ -230,7 +236,7 @@ class CuttingPlane {
   }
 
   void insert_in_batches(const std::vector<Candidate>& candidates) {
-    for (auto first = candidates.begin(); first != candidates.end() && separable_;) {
+    for (auto first = candidates.begin(); first != candidates.end() && separable_ && !is_full();) {
       const auto size = static_cast<double>(set_.basis().rows() + set_.basis().cols());
       search_->require_memory(3 * size * static_cast<double>(set_.basis().cols()));
       // Rechecking a batch after each insertion should cost less than the insertion.
@@ -247,7 +253,7 @@ class CuttingPlane {
     columns_.resize(manifolds_->n_features(), width);
     std::vector<Index> relative_to(width, kBlank - 1);
     std::vector<bool> waiting(width, true);
-    while (separable_) {
+    while (separable_ && !is_full()) {
       Index worst = -1;
       double largest = 0;
       for (Index i = 0; i < width; ++i) {
@@ -286,6 +292,7 @@ class CuttingPlane {
   std::vector<WorkingSet::Entry> pool_;
   std::vector<Index> vacant_;
   std::vector<std::vector<Cut>> offers_;
+  Index most_anchors_;
   Matrix columns_;
   double noise_ = 0;
   double norm_ = 0;
@@ -293,6 +300,8 @@ class CuttingPlane {
 
 }  // namespace
 
-void run_cutting_plane(Search& search) { CuttingPlane(search).run(); }
+void run_cutting_plane(Search& search, Index most_anchors) {
+  CuttingPlane(search, most_anchors).run();
+}
 
 }  // namespace softmanifold

@@ -12,6 +12,7 @@
 namespace softmanifold {
 
 // Returns when the search is over, or when rounding stops all progress.
-void run_cutting_plane(Search& search);
+// It also gives up on a working set of more than `most_anchors`.
+void run_cutting_plane(Search& search, Index most_anchors = std::numeric_limits<Index>::max());
 
 }  // namespace softmanifold

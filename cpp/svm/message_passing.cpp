@@ -21,8 +21,11 @@ constexpr double kSmallestShare = 0.3;
 // A squared step this much above its record, or fields this large, mean divergence.
 constexpr double kBlowUp = 1e4;
 constexpr double kSmallestK = 1e-100;
-// Early steps may grow, and still lead somewhere.
-constexpr double kSlowestRatio = 0.9;
+// Squared steps, relative to w, which show that the iteration is on its way, and nearly there.
+constexpr double kFirstApproach = 1e-2;
+constexpr double kFinalApproach = 1e-6;
+// A small sample cannot stand for manifolds whose variances differ by more than this.
+constexpr double kWidestVariances = 1e3;
 // Anderson's mixing starts once ‖w‖ and k change by less than this, if a squared step is still more
 // than this share of the last.
 constexpr double kSettledChange = 0.15;
@@ -34,7 +37,7 @@ constexpr double kDistrust = 0.7;
 
 class MessagePassing {
  public:
-  MessagePassing(Search& search, const ShapedManifolds& manifolds)
+  MessagePassing(Search& search, const ShapedManifolds& manifolds, bool accelerated)
       : search_(&search),
         problem_(&search.problem()),
         manifolds_(&manifolds),
@@ -44,16 +47,18 @@ class MessagePassing {
         update_(*problem_, manifolds, search.c(), manifolds.row_variances(), z_),
         calibration_(*problem_, manifolds, update_),
         schedule_(search),
-        variance_(manifolds.row_variances().mean()) {
+        variance_(manifolds.row_variances().mean()),
+        accelerated_(accelerated) {
     if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
       k_ = std::min(previous->k / search.warm_factor(), 1.0);
     }
   }
 
-  void run(const Patience& patience) {
+  // Returns whether it went astray before it had found the way, which acceleration may have caused.
+  bool run(const Patience& patience) {
     bool zero_undecided = search_->c() < kInfinity;
     double record = kInfinity;
-    double record_k = k_;
+    double least_k = k_;
     Index idle = 0;
     // Running out of patience may be the end, so that sweep is certified.
     for (Index sweep = 1; !exchange(idle == patience.idle); ++sweep) {
@@ -66,26 +71,25 @@ class MessagePassing {
           search_->over()) {
         break;
       }
-      const double last_step = last_step_;
       const double step = advance();
-      const double n_needed = std::log(search_->goal().tol / step) /
-                              std::log(std::min(step / last_step, kSlowestRatio));
-      if (sweep > 2 && n_needed > patience.rival) {
+      if (loses_to(patience.rival, sweep)) {
         break;
       }
       // On the way to a large c the steps keep their size while k falls to its scale, 1/c.
-      const bool descending = k_ < record_k / 2 &&
-                              k_ * problem_->hinge(search_->c()).softness > 0 &&
+      const bool descending = k_ < least_k / 2 && k_ * problem_->hinge(search_->c()).softness > 0 &&
                               k_ * search_->c() * variance_ > 1e-4;
       if (step < record / 4 || descending) {
         record = step;
-        record_k = k_;
+        least_k = std::min(least_k, k_);
         idle = 0;
       }
       if (!(step < kBlowUp * record) || !(k_ > kSmallestK) || diverged()) {
-        break;
+        return least_step_ > kFinalApproach;
       }
-      if (++idle > patience.idle) {
+      if (++idle > patience.idle && accelerated_ && least_step_ > kFirstApproach) {
+        return true;
+      }
+      if (idle > patience.idle) {
         share_ *= kDamping;
         anderson_.restart();
         idle = 0;
@@ -94,13 +98,23 @@ class MessagePassing {
         }
       }
     }
-    search_->solution().k = k_;
+    return false;
   }
+
+  double k() const { return k_; }
 
  private:
   // Returns whether the search is over.
   bool exchange(bool must_be_exact) {
     return schedule_.sweep(iterate_, update_.visit(k_, iterate_), must_be_exact);
+  }
+
+  // Whether, at its mean rate so far, the rest would take more sweeps than the rival.
+  bool loses_to(double rival, Index sweep) const {
+    const auto n_done = static_cast<double>(sweep);
+    return n_done > std::max(2.0, rival / 4) &&
+           (n_done - 1) * std::log(least_step_ / search_->goal().tol) >
+               -rival * std::log(least_step_);
   }
 
   // The next w is a multiple of `direction`; this chooses its norm, with k and b.
@@ -111,6 +125,9 @@ class MessagePassing {
     const double stiffness = std::max({update_.stiffnesses().sum(), std::abs(imbalance), 1e-300});
     Calibration::State next{direction.norm() / (k_ + trace), k_ / (k_ + trace),
                             iterate_.b + imbalance / stiffness};
+    if (!accelerated_) {
+      return next;
+    }
     const Eigen::Vector3d residuals(std::log(k_ + trace), std::log(direction.norm() / norm),
                                     2 * std::atanh(imbalance / iterate_.totals.sum()));
     const std::optional<Calibration::State> target =
@@ -140,9 +157,10 @@ class MessagePassing {
                         square(next.norm);
     const bool settled = std::abs(residual[n]) < kSettledChange &&
                          std::abs(std::log(next.norm / iterate_.w.norm())) < kSettledChange;
-    slow_ = slow_ || (settled && step > kSlowRatio * last_step_);
+    slow_ = slow_ || (accelerated_ && settled && step > kSlowRatio * last_step_);
     trust_ *= slow_ && step > last_step_ ? kDistrust : 1;
     last_step_ = step;
+    least_step_ = std::min(least_step_, step);
 
     // The state is (w, ln k, b) and the Onsager term, damped as in Vila et al. (2015).
     Vector head(n + 2);
@@ -176,10 +194,12 @@ class MessagePassing {
   SweepSchedule schedule_;
   Anderson anderson_;
   double variance_;
+  bool accelerated_;
   double k_ = 0.5;
   double share_ = 1;
   double trust_ = 1;
   double last_step_ = kInfinity;
+  double least_step_ = kInfinity;
   bool slow_ = false;
 };
 
@@ -187,7 +207,16 @@ class MessagePassing {
 
 void run_message_passing(Search& search, const ShapedManifolds& manifolds,
                          const Patience& patience) {
-  MessagePassing(search, manifolds).run(patience);
+  const Vector& variances = manifolds.row_variances();
+  for (bool accelerated = variances.maxCoeff() < kWidestVariances * variances.minCoeff();;
+       accelerated = false) {
+    MessagePassing iteration(search, manifolds, accelerated);
+    const bool astray = iteration.run(patience);
+    search.solution().k = iteration.k();
+    if (!astray || !accelerated) {
+      return;
+    }
+  }
 }
 
 }  // namespace softmanifold

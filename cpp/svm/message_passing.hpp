@@ -6,7 +6,8 @@
 // and k tends to the theory's k. Every z is dual feasible, so the gap comes with the sweep, and a
 // fixed point is the optimum whatever the data. Reaching one relies on independent entries in A.
 //
-// Its slow modes are few: Calibration sets ‖w‖, k and b, and Anderson's mixing takes the rest.
+// Its slow modes are few: Calibration sets ‖w‖, k and b, and Anderson's mixing takes the rest. If
+// they lead it astray, it starts again without them.
 #pragma once
 
 #include "svm/search.hpp"

@@ -33,6 +33,13 @@ constexpr Index kFewestWideEntries = 50000;
 constexpr Index kFewRows = 200;
 constexpr Index kFewRowsPerManifold = 8;
 
+// A few may be 0, as a constant is once it has been centred.
+bool has_even_features(const Manifolds& manifolds) {
+  const auto scales = manifolds.feature_scales().array();
+  return (scales == 0 || kEvenFeatures * scales > scales.maxCoeff()).all() &&
+         20 * (scales == 0).count() <= scales.size();
+}
+
 // The Gram matrix pays if most rows take part in the solution, or if they are few.
 bool is_wide(const Manifolds& manifolds, bool curved) {
   const Index n_rows = manifolds.n_rows();
@@ -72,11 +79,11 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   const double work = square(support) * static_cast<double>(n + n_slacks);
 
   Plan plan{{}, {patience}, work * (curved ? kCurvedCost : 1) < kCheapWork};
-  const Vector& scales = stored->feature_scales();
+  const bool passes = !samples && std::min(n, stored->count()) >= kFewestForMessagePassing &&
+                      has_even_features(*stored);
   // Under the L1 penalty message passing needs hundreds of sweeps over tall points.
   const bool tall = is_tall(*stored) && (n <= kFewFeatures || problem.hinge(c).cap < kInfinity);
-  if (!samples && !tall && std::min(n, stored->count()) >= kFewestForMessagePassing &&
-      scales.maxCoeff() < kEvenFeatures * scales.minCoeff()) {
+  if (passes && !tall) {
     plan.methods.push_back(Method::kMessagePassing);
   }
   if (is_wide(*stored, curved)) {
@@ -90,6 +97,9 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
       stored->count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
+  }
+  if (passes && tall && c < kInfinity) {
+    plan.methods.push_back(Method::kMessagePassing);
   }
   if (n_slacks <= std::max(2 * n, kMostSlacksToFallBack)) {
     plan.methods.push_back(Method::kCuttingPlane);

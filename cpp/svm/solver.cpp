@@ -28,6 +28,8 @@ constexpr double kLeastSlackCancellation = 1e-7;
 constexpr double kUsableRung = 1e-9;
 // A gap this far below ‖w‖² means that only digits are missing.
 constexpr double kNearlyOptimal = 1e-5;
+// A working set with this many rows to each anchor costs under half of the rows' Gram matrix.
+constexpr Index kRowsPerAnchor = 6;
 
 bool is_exhausted(const Solution& solution) {
   return solution.status == Status::kMaxIter || solution.status == Status::kMemoryLimit;
@@ -110,6 +112,14 @@ void Solver::run(Method method, const Plan& plan, Search& search) {
 
 // Runs the rest of the plan there, with room in the tolerance for the rounding of the way back.
 void Solver::search_row_space(Plan plan, Search& search) {
+  plan.methods.erase(plan.methods.begin(),
+                     std::find(plan.methods.begin(), plan.methods.end(), Method::kRowSpace) + 1);
+  if (!row_space_ && plan.methods.front() == Method::kCuttingPlane) {
+    run_cutting_plane(search, problem_->manifolds().n_rows() / kRowsPerAnchor);
+    if (search.over()) {
+      return;
+    }
+  }
   RowSpace& space = row_space(search);
   Solver& solver = *row_space_solver_;
   if (solver.problem_->penalty() != problem_->penalty() || !last_) {
@@ -119,8 +129,6 @@ void Solver::search_row_space(Plan plan, Search& search) {
   solver.settings_.tol = settings_.tol / 2;
   solver.settings_.limits = search.limits();
   solver.n_iter_ = 0;
-  plan.methods.erase(plan.methods.begin(),
-                     std::find(plan.methods.begin(), plan.methods.end(), Method::kRowSpace) + 1);
   space.lift(solver.search(plan, search.c(), search.goal().objective_tol / 2), search);
 }
 
@@ -138,6 +146,11 @@ const Solution& Solver::search(const Plan& plan, double c, double objective_tol)
   }
   Status otherwise = Status::kStalled;
   for (; method != plan.methods.end() && !search.over(); ++method) {
+    // Later in a plan, message passing stands in for a factorisation that does not fit.
+    const bool stands_in = *method == Method::kMessagePassing && method != plan.methods.begin();
+    if (stands_in && otherwise != Status::kMemoryLimit) {
+      continue;
+    }
     try {
       run(*method, plan, search);
     } catch (const MemoryLimit&) {
@@ -150,6 +163,9 @@ const Solution& Solver::search(const Plan& plan, double c, double objective_tol)
     const bool nearly = search.best().gap <= kNearlyOptimal * search.best().squared_norm;
     const bool limit = *method == Method::kCuttingPlane || search.at_rounding_level() ||
                        (*method == Method::kNewton && nearly);
+    if (stands_in) {
+      continue;
+    }
     otherwise = limit ? Status::kPrecisionLimit : Status::kStalled;
     if (limit && !plan.cutting_plane_is_cheap) {
       break;

@@ -126,3 +126,13 @@ def test_the_twin_says_what_it_cannot_do():
         sm.reference.solve(manifolds, y, penalty="l1", method="message-passing")
     with pytest.raises(ValueError, match="needs one Sphere"):
         sm.reference.solve(manifolds.centers, y, method="message-passing")
+
+
+@pytest.mark.parametrize("decades", [0.7, 2])
+@pytest.mark.parametrize("seed", range(6))
+def test_manifolds_of_unlike_sizes_do_not_send_it_round_in_circles(decades, seed):
+    shape = sm.Sphere(0.05, 4)
+    drawn, y = sm.draw(shape, 460, 200, seed=seed)
+    sizes = 10 ** np.random.default_rng(seed).uniform(-decades, decades, (460, 1))
+    manifolds = sm.Manifolds(sizes * drawn.centers, sizes[:, None] * drawn.axes, shape)
+    assert sm.solve(manifolds, y, 4700, fit_intercept=True, max_iter=2500).status == "optimal"

@@ -177,3 +177,17 @@ def test_the_gap_of_l1_least_slack_never_exceeds_the_objective(solve, max_iter):
             X, y, np.inf, penalty="l1", on_inseparable="least_slack", max_iter=max_iter
         )
         assert solution.gap <= solution.objective == pytest.approx(solution.slacks.sum())
+
+
+def test_tall_points_whose_newton_system_does_not_fit_are_still_solved():
+    X, y = table(6000, 70)
+    solution = sm.solve(X, y, memory_limit=1e5)
+    assert (solution.status, solution.method) == ("optimal", "message-passing")
+
+
+def test_wide_points_with_few_anchors_need_no_gram_matrix():
+    X, y = table(600, 1300)
+    X[:, 0] += 10 * y
+    solution = sm.solve(X, y, np.inf)
+    assert 0 < np.count_nonzero(solution.dual_weights) < 100
+    assert_array_equal(solution.weights, sm.solve(X, y, np.inf, method="cutting-plane").weights)
