@@ -15,6 +15,7 @@ namespace {
 
 // Sweeps without any sign that w ≠ 0 before testing for it.
 constexpr Index kSweepsBeforeZeroTest = 12;
+constexpr Index kSweepsToStart = 5;
 // Each failure to progress multiplies the share of every update that is taken by this.
 constexpr double kDamping = 0.7;
 constexpr double kSmallestShare = 0.3;
@@ -61,7 +62,7 @@ class MessagePassing {
     double least_k = k_;
     Index idle = 0;
     // Running out of patience may be the end, so that sweep is certified.
-    for (Index sweep = 1; !exchange(idle == patience.idle); ++sweep) {
+    for (Index sweep = 1; !exchange(idle >= patience.idle); ++sweep) {
       zero_undecided = zero_undecided && !refutes_zero(*problem_, iterate_);
       if (!zero_undecided) {
         search_->note_nonzero();
@@ -86,7 +87,9 @@ class MessagePassing {
       if (!(step < kBlowUp * record) || !(k_ > kSmallestK) || diverged()) {
         return least_step_ > kFinalApproach;
       }
-      if (++idle > patience.idle && accelerated_ && least_step_ > kFirstApproach) {
+      // Steps longer than w, once it is under way, are an oscillation that waiting will not end.
+      idle += step > 1 && sweep > (zero_undecided ? kSweepsBeforeZeroTest : kSweepsToStart) ? 4 : 1;
+      if (idle > patience.idle && accelerated_ && least_step_ > kFirstApproach) {
         return true;
       }
       if (idle > patience.idle) {
