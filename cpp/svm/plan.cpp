@@ -32,6 +32,8 @@ constexpr Index kFewFeatures = 80;
 constexpr Index kFewestWideEntries = 50000;
 constexpr Index kFewRows = 200;
 constexpr Index kFewRowsPerManifold = 8;
+// A working set with this many rows to each anchor costs under half of the rows' Gram matrix.
+constexpr Index kRowsPerAnchor = 8;
 
 // A few may be 0, as a constant is once it has been centred.
 bool has_even_features(const Manifolds& manifolds) {
@@ -97,6 +99,8 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
       stored->count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
+  } else if (stored->n_rows() > kFewRows) {
+    plan.few_anchors = stored->n_rows() / kRowsPerAnchor;
   }
   if (passes && tall && c < kInfinity) {
     plan.methods.push_back(Method::kMessagePassing);

@@ -14,6 +14,8 @@ struct Plan {
   Patience patience;
   // Whether the cutting plane is worth running just for the last digits.
   bool cutting_plane_is_cheap;
+  // The working set up to which the cutting plane is tried before the row space.
+  Index few_anchors = 0;
 };
 
 Plan make_plan(const Problem& problem, Method requested, double c);

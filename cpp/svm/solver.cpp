@@ -28,8 +28,6 @@ constexpr double kLeastSlackCancellation = 1e-7;
 constexpr double kUsableRung = 1e-9;
 // A gap this far below ‖w‖² means that only digits are missing.
 constexpr double kNearlyOptimal = 1e-5;
-// A working set with this many rows to each anchor costs under half of the rows' Gram matrix.
-constexpr Index kRowsPerAnchor = 6;
 
 bool is_exhausted(const Solution& solution) {
   return solution.status == Status::kMaxIter || solution.status == Status::kMemoryLimit;
@@ -114,8 +112,8 @@ void Solver::run(Method method, const Plan& plan, Search& search) {
 void Solver::search_row_space(Plan plan, Search& search) {
   plan.methods.erase(plan.methods.begin(),
                      std::find(plan.methods.begin(), plan.methods.end(), Method::kRowSpace) + 1);
-  if (!row_space_ && plan.methods.front() == Method::kCuttingPlane) {
-    run_cutting_plane(search, problem_->manifolds().n_rows() / kRowsPerAnchor);
+  if (!row_space_ && plan.few_anchors > 0) {
+    run_cutting_plane(search, plan.few_anchors);
     if (search.over()) {
       return;
     }

@@ -189,5 +189,5 @@ def test_wide_points_with_few_anchors_need_no_gram_matrix():
     X, y = table(600, 1300)
     X[:, 0] += 10 * y
     solution = sm.solve(X, y, np.inf)
-    assert 0 < np.count_nonzero(solution.dual_weights) < 100
+    assert 0 < np.count_nonzero(solution.dual_weights) < 75
     assert_array_equal(solution.weights, sm.solve(X, y, np.inf, method="cutting-plane").weights)
