@@ -17,7 +17,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND NOT MSVC)
 endif()
 set(SOFTMANIFOLD_VARIANTS "${default_variants}" CACHE STRING "Instruction sets to build")
 option(SOFTMANIFOLD_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
-option(SOFTMANIFOLD_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+set(SOFTMANIFOLD_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 # Most of a file's compile time goes into Eigen's and pybind11's templates, so each directory is
 # compiled as one unit. Turn this off for quick rebuilds while editing.
 option(CMAKE_UNITY_BUILD "Compile each directory of cpp/ as one unit" ON)
@@ -34,7 +34,7 @@ if(NOT MSVC)
 endif()
 
 if(SOFTMANIFOLD_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(sanitizers -fsanitize=${SOFTMANIFOLD_SANITIZE} -fno-sanitize-recover=all)
   # Eigen checks its indices and sizes too once NDEBUG is gone.
   add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -fno-omit-frame-pointer)
   add_link_options(${sanitizers})

@@ -19,7 +19,7 @@ def blocks(page):
 
 
 def run_console(text):
-    """`$ cat FILE` stands for the file shown. Output must start its lines as the page shows."""
+    """`$ cat FILE` stands for the file shown. Output must have the words and numbers shown."""
     for entry in re.split(r"^\$ ", text.replace("\\\n", " "), flags=re.M)[1:]:
         command, _, shown = entry.partition("\n")
         program, *arguments = shlex.split(command, comments=True)
@@ -29,11 +29,16 @@ def run_console(text):
         assert program == "softmanifold"
         result = CliRunner().invoke(main, arguments, catch_exceptions=False)
         assert result.exit_code == 0, result.output
-        assert first_words(shown) - {"..."} <= first_words(result.output)
+        printed = iter(result.output.splitlines())
+        for line in filter(str.strip, shown.replace("...", "").splitlines()):
+            # A gap at the level of rounding differs from one processor to the next.
+            expected = pytest.approx(tokens(line), rel=1e-4, abs=1e-12)
+            assert any(tokens(other) == expected for other in printed), (line, result.output)
 
 
-def first_words(text):
-    return set(re.findall(r"^\s*([A-Za-z]+)", text, re.M))
+def tokens(line):
+    number = r"-?\d+\.?\d*(e[-+]\d+)?"
+    return [float(word) if re.fullmatch(number, word) else word for word in line.split()]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)

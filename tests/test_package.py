@@ -2,10 +2,14 @@
 
 import ast
 import importlib.resources
+import inspect
+import pickle
+import re
 from pathlib import Path
 
 import pytest
 
+import softmanifold as sm
 from softmanifold._base._native import core
 from support import surface
 from support.processes import run_python
@@ -28,12 +32,45 @@ def test_the_stubs_name_all_that_the_core_offers():
             assert members == public_names(getattr(core, node.name))
 
 
-def test_the_public_interface_is_the_one_promised():
-    """A line may gain an optional argument or a field. Nothing may be removed, renamed or moved."""
-    promised = (Path(__file__).parent / "data/public.txt").read_text("utf-8").splitlines()
+def listed(name):
+    return (Path(__file__).parent / "data" / name).read_text("utf-8").splitlines()
+
+
+def test_the_public_interface_is_the_one_listed():
     assert list(surface.describe()) == [
-        line for line in promised if surface.HAS_TORCH or not line.startswith("sm.torch")
+        line for line in listed("public.txt") if surface.HAS_TORCH or "sm.torch" not in line
     ]
+
+
+def test_the_public_interface_keeps_all_that_was_released():
+    assert surface.broken_promises(listed("released.txt"), listed("public.txt")) == []
+
+
+@pytest.mark.parametrize(
+    ("present", "is_broken"),
+    [
+        ("sm.C(a, b=(1, 2), d=0, *, e=1, c=3): x y z", False),
+        ("sm.D(a, b=(1, 2), *, c=3): x y", True),
+        ("sm.C(a, b=(1, 2), *, c=3): x", True),
+        ("sm.C(a, b=(1, 2)): x y", True),
+        ("sm.C(a, b=(1, 3), *, c=3): x y", True),
+        ("sm.C(a, d=0, b=(1, 2), *, c=3): x y", True),
+        ("sm.C(a, b=(1, 2), *, c=3, e): x y", True),
+    ],
+)
+def test_only_optional_additions_keep_a_promise(present, is_broken):
+    assert bool(surface.broken_promises(["sm.C(a, b=(1, 2), *, c=3): x y"], [present])) == is_broken
+
+
+def test_signatures_read_cleanly():
+    for path, value in surface.members():
+        if inspect.isfunction(value) or surface.is_constructed(value):
+            assert not re.search(r"numpy\._typing|softmanifold\.", str(inspect.signature(value))), path
+
+
+def test_the_pickles_of_the_first_release_find_their_classes():
+    for module, name in [("_solution", "Solution"), ("_classifier", "Classifier")]:
+        assert pickle.loads(f"csoftmanifold.{module}\n{name}\n.".encode()) is getattr(sm, name)
 
 
 WITHOUT_EXTRAS = """

@@ -91,3 +91,10 @@ def test_a_missing_dependency_is_named(module, package):
     code = f"import sys, softmanifold; sys.modules[{module!r}] = None; softmanifold.{module}"
     process = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert package in process.stderr.splitlines()[-1].partition("pip install")[2]
+
+
+def test_a_tie_goes_the_way_of_the_classifier():
+    X, y = np.array([[1.0, 0.0], [-1.0, 0.0]]), np.array([1, -1])
+    model, solution = ManifoldSVC(fit_intercept=False).fit(X, y), sm.solve(X, y)
+    assert model.decision_function([[0, 1]]) == solution.decision_function([[0, 1]]) == 0
+    assert model.predict([[0, 1]]) == solution.predict([[0, 1]]) == 1

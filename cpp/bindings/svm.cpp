@@ -78,8 +78,8 @@ py::list solve_path(const MakeManifolds& make_manifolds, const py::kwargs& optio
   const auto n_threads = options["n_threads"].cast<int>();
   const Limits limits{options["max_iter"].cast<Index>(), options["memory_limit"].cast<double>(),
                       options["copy_limit"].cast<double>()};
-  const Settings settings{options["method"].cast<Method>(), options["tol"].cast<double>(),
-                          limits, options["least_slack"].cast<bool>(),
+  const Settings settings{options["method"].cast<Method>(), options["tol"].cast<double>(), limits,
+                          options["least_slack"].cast<bool>(),
                           options["question"].cast<Question>()};
   std::vector<Solution> solutions;
   {

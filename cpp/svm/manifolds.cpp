@@ -39,8 +39,7 @@ void Manifolds::check_range() const {
   }
 }
 
-Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows,
-                                 Index work_per_row)
+Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows, Index work_per_row)
     : shapes_(std::move(shapes)) {
   offsets_.reserve(shapes_.size() + 1);
   const Index rows_per_chunk =
@@ -58,12 +57,12 @@ Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows,
 }
 
 void Manifolds::worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
-                                   std::vector<Cut>& cuts) {
+                             std::vector<Cut>& cuts) {
   shape(mu).worst_points(v, count, ceiling, cuts);
 }
 
 double Manifolds::excess(Index mu, const ConstVectorRef& z, double /*total*/,
-                               const ConstVectorRef& v) const {
+                         const ConstVectorRef& v) const {
   return shape(mu).excess(z, v);
 }
 
@@ -144,8 +143,8 @@ void StoredManifolds::multiply(Index first, const Vector& w, VectorRef products)
   multiply_rows(&rows_[first], w, products, origin_.data());
 }
 
-void StoredManifolds::accumulate(Index first, const ConstVectorRef& coefficients,
-                                 double factor, VectorRef sum) const {
+void StoredManifolds::accumulate(Index first, const ConstVectorRef& coefficients, double factor,
+                                 VectorRef sum) const {
   accumulate_rows(&rows_[first], coefficients, factor, sum, origin_.data());
 }
 
@@ -165,8 +164,8 @@ void OracleManifolds::multiply(Index /*first*/, const Vector& w, VectorRef produ
   products = w.replicate(products.size() / w.size(), 1);
 }
 
-void OracleManifolds::accumulate(Index /*first*/, const ConstVectorRef& coefficients,
-                                 double factor, VectorRef sum) const {
+void OracleManifolds::accumulate(Index /*first*/, const ConstVectorRef& coefficients, double factor,
+                                 VectorRef sum) const {
   for (Index start = 0; start < coefficients.size(); start += sum.size()) {
     sum += factor * coefficients.segment(start, sum.size());
   }

@@ -6,7 +6,8 @@
 // and k tends to the theory's k. Every z is dual feasible, so the gap comes with the sweep, and a
 // fixed point is the optimum whatever the data. Reaching one relies on independent entries in A.
 //
-// Its slow modes are few: Calibration sets ‖w‖, k and b, and Anderson's mixing takes the rest.
+// Its slow modes are few: Calibration sets ‖w‖, k and b, and Anderson's mixing takes the rest. If
+// they lead it astray, it starts again without them.
 #pragma once
 
 #include "svm/search.hpp"
@@ -21,7 +22,6 @@ struct Patience {
 
 // Returns when the search is over, when damping has failed to bring progress, or when the rest
 // would take longer than the rival.
-void run_message_passing(Search& search,
-                         const Patience& patience);
+void run_message_passing(Search& search, const Patience& patience);
 
 }  // namespace softmanifold

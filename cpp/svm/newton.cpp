@@ -269,8 +269,6 @@ bool is_tall(const Manifolds& manifolds) {
          manifolds.count() > std::max<Index>(1000, 10 * manifolds.n_features());
 }
 
-void run_newton(Search& search) {
-  Newton(search, search.problem().manifolds()).run();
-}
+void run_newton(Search& search) { Newton(search, search.problem().manifolds()).run(); }
 
 }  // namespace softmanifold

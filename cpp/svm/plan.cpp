@@ -33,6 +33,15 @@ constexpr Index kFewFeatures = 80;
 constexpr Index kFewestWideEntries = 50000;
 constexpr Index kFewRows = 200;
 constexpr Index kFewRowsPerManifold = 8;
+// A working set with this many rows to each anchor costs under half of the rows' Gram matrix.
+constexpr Index kRowsPerAnchor = 8;
+
+// A few may be 0, as a constant is once it has been centred.
+bool has_even_features(const Manifolds& manifolds) {
+  const auto scales = manifolds.feature_scales().array();
+  return (scales == 0 || kEvenFeatures * scales > scales.maxCoeff()).all() &&
+         20 * (scales == 0).count() <= scales.size();
+}
 
 // The Gram matrix pays if most rows take part in the solution, or if they are few.
 bool is_wide(const Manifolds& manifolds, bool curved) {
@@ -73,16 +82,16 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
   }
   // Under the squared penalty each manifold adds a row and a column to the working set.
   const Index n_slacks = problem.hinge(c).softness > 0 ? manifolds.count() : 0;
-  const auto support = static_cast<double>(
-      std::min(std::min(manifolds.n_rows() - manifolds.count(), n) + manifolds.count(), n + n_slacks));
+  const auto support = static_cast<double>(std::min(
+      std::min(manifolds.n_rows() - manifolds.count(), n) + manifolds.count(), n + n_slacks));
   const double work = square(support) * static_cast<double>(n + n_slacks);
 
   Plan plan{{}, {patience}, work * (curved ? kCurvedCost : 1) < kCheapWork};
-  const Vector& scales = manifolds.feature_scales();
+  const bool passes = !samples && std::min(n, manifolds.count()) >= kFewestForMessagePassing &&
+                      has_even_features(manifolds);
   // Under the L1 penalty message passing needs hundreds of sweeps over tall points.
   const bool tall = is_tall(manifolds) && (n <= kFewFeatures || problem.hinge(c).cap < kInfinity);
-  if (!samples && !tall && std::min(n, manifolds.count()) >= kFewestForMessagePassing &&
-      scales.maxCoeff() < kEvenFeatures * scales.minCoeff()) {
+  if (passes && !tall) {
     plan.methods.push_back(Method::kMessagePassing);
   }
   if (is_wide(manifolds, curved)) {
@@ -96,6 +105,11 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
       manifolds.count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
   if (curved || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
+  } else if (manifolds.n_rows() > kFewRows) {
+    plan.few_anchors = manifolds.n_rows() / kRowsPerAnchor;
+  }
+  if (passes && tall && c < kInfinity) {
+    plan.methods.push_back(Method::kMessagePassing);
   }
   if (n_slacks <= std::max(2 * n, kMostSlacksToFallBack)) {
     plan.methods.push_back(Method::kCuttingPlane);

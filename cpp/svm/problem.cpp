@@ -57,8 +57,9 @@ template <class Scalar, class VisitRun>
 void Problem::stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRun& visit) const {
   const Index last = manifolds_->chunk_start(chunk + 1);
   const Index offset = manifolds_->first_row(manifolds_->chunk_start(chunk));
-  const Index length =
-      manifolds_->are_points() ? std::max(kFewestRunRows, kRunEntries / manifolds_->n_features()) : 1;
+  const Index length = manifolds_->are_points()
+                           ? std::max(kFewestRunRows, kRunEntries / manifolds_->n_features())
+                           : 1;
   for (Index first = manifolds_->chunk_start(chunk); first < last; first += length) {
     const Index end = std::min(first + length, last);
     const Index start = manifolds_->first_row(first);
@@ -98,14 +99,14 @@ void Problem::sweep(Iterate& iterate, const Visit& update) {
 
 bool Problem::fit_rough_copy(double most_bytes) {
   if (!manifolds_->is_stored() ||
-      (rough_ ? rough_->n_bytes() : RoughRows::n_bytes(manifolds_->rows(), manifolds_->n_features())) >
-          most_bytes) {
+      (rough_ ? rough_->n_bytes()
+              : RoughRows::n_bytes(manifolds_->rows(), manifolds_->n_features())) > most_bytes) {
     rough_.reset();
   } else if (!rough_) {
     try {
       rough_ = std::make_unique<RoughRows>(manifolds_->rows(), manifolds_->n_features(),
-                                           manifolds_->origin().data(), manifolds_->typical_length(),
-                                           *workers_);
+                                           manifolds_->origin().data(),
+                                           manifolds_->typical_length(), *workers_);
     } catch (const std::bad_alloc&) {
       return false;
     }
@@ -127,14 +128,16 @@ void Problem::sweep_roughly(Iterate& iterate, const Vector& change, const Visit&
   const RoughRows& rough = *rough_;
   const RoughRows::Narrowed x = rough.narrow(change);
   // This keeps the sums near 1, well inside the range of float32.
-  const double pull_unit = std::max(iterate.totals.maxCoeff(), 1e-200) * manifolds_->typical_length();
+  const double pull_unit =
+      std::max(iterate.totals.maxCoeff(), 1e-200) * manifolds_->typical_length();
   Eigen::VectorXf products(iterate.z.size());
   Vector last_z(iterate.z.size());
   add_pulls(iterate, [&](Index chunk, int thread, Eigen::Ref<Matrix> pulls) {
     const Index start = manifolds_->chunk_start(chunk);
     Eigen::MatrixXf sums = Eigen::MatrixXf::Zero(rough.width(), n_pulls());
     RowStream<float> stream(&rough.row(manifolds_->first_row(start)), x.entries,
-                            rows_of(products, start, manifolds_->chunk_start(chunk + 1)), sums.data());
+                            rows_of(products, start, manifolds_->chunk_start(chunk + 1)),
+                            sums.data());
     stream_chunk(chunk, stream, [&](Index first, Index end) {
       const auto factors =
           rows_of(row_labels_, first, end).cwiseProduct(rows_of(rough.units(), first, end));

@@ -128,6 +128,32 @@ except KeyboardInterrupt:
     assert run.stdout.split() == ["interrupted", "optimal"], run.stderr
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        ENDLESS["gradient"],
+        "while True: sm.solve(*sm.draw(sm.Point(), 200, 200, seed=0))",
+        "while True: sm.solve(sm.Oracle(lambda mu, u: np.eye(9)[mu], 9, 9), [1] * 9)",
+        "sm.theory.predict(sm.Cloud.power_law(100, 1, 20, 1.0), 0.1, 10, rtol=1e-6)",
+    ],
+    ids=["polling", "returning", "oracle", "theory"],
+)
+def test_the_interpreter_may_exit_while_a_daemon_thread_is_in_the_core(call):
+    # The pause falls after the point at which other threads can no longer take the GIL.
+    run = run_python(f"""
+import sys, threading, time, numpy as np, softmanifold as sm
+def work():
+    {call}
+class Pause:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+sys.modules["pause"] = Pause()
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.5)
+""")
+    assert (run.returncode, run.stderr) == (0, "")
+
+
 def weights_of(seed):
     return sm.solve(*sm.draw(sm.Sphere(0.25, 10), 100, 300, seed=seed), n_threads=2).weights
 
