@@ -35,6 +35,8 @@ constexpr double kWeightOfK = 0.3;
 // Inside a transition's finite-size window the calibration amplifies the jumps of the trace. Each
 // step that is longer than the last multiplies its share by this.
 constexpr double kDistrust = 0.7;
+// Late in the iteration, a misfit of the trace beyond this share of the step is such a jump.
+constexpr double kMisfitPerStep = 0.02;
 
 class MessagePassing {
  public:
@@ -131,7 +133,13 @@ class MessagePassing {
     if (!accelerated_) {
       return next;
     }
-    const Eigen::Vector3d residuals(std::log(k_ + trace), std::log(direction.norm() / norm),
+    // A manifold that changes regime makes the trace jump, however short the step. The plain
+    // iteration absorbs that in k and leaves w alone, so the calibration must not see it.
+    const double misfit = std::log(k_ + trace);
+    const double most =
+        last_step_ < kFirstApproach ? kMisfitPerStep * std::sqrt(last_step_) : kInfinity;
+    const double jump = misfit - std::clamp(misfit, -most, most);
+    const Eigen::Vector3d residuals(misfit - jump, std::log(direction.norm() / norm) - jump,
                                     2 * std::atanh(imbalance / iterate_.totals.sum()));
     const std::optional<Calibration::State> target =
         norm == 0 ? calibration_.guess(next)
@@ -139,7 +147,7 @@ class MessagePassing {
     // A guess has the sample's error, so it only replaces a start that is far off.
     if (target && (norm > 0 || std::abs(std::log(target->norm / next.norm)) > kSettledChange)) {
       next.norm *= std::pow(target->norm / next.norm, trust_);
-      next.k *= std::pow(target->k / next.k, trust_);
+      next.k *= std::pow(target->k * std::exp(-jump) / next.k, trust_);
       next.b += trust_ * (target->b - next.b);
     }
     return next;

@@ -62,9 +62,12 @@ def sweeps(spheres: Spheres, c: float) -> Iterator[Sweep]:
         # The logarithms of ‖w‖ and k: first as the plain iteration has them.
         numbers = np.log([length / total, k / total])
         start = np.log([norm, k]) if norm else numbers
-        target = calibration.solve(start, np.log([total, length / norm]) if norm else None)
+        # Late jumps of the trace go into k alone, as they do in the plain iteration.
+        most = 0.02 * np.sqrt(last_change) if last_change < 1e-2 else np.inf
+        jump = np.log(total) - np.clip(np.log(total), -most, most)
+        target = calibration.solve(start, np.log([total, length / norm]) - jump if norm else None)
         if target is not None:
-            numbers += trust * (target - numbers)
+            numbers += trust * (target - [0, jump] - numbers)
         scale = np.exp(numbers[0]) / length
         state = np.concatenate([scale * direction, numbers[1:], scale * step.ravel()])
         residual = np.append(scale * direction - w, 0.3 * norm * (numbers[1] - np.log(k)))
