@@ -60,8 +60,14 @@ Solution as_least_slack(Solution solution, Status status) {
 
 // An unfinished hard margin, as a claim about least slack. The dual point 0 bounds either by 0.
 Solution as_undecided(Solution solution, Penalty penalty) {
-  const double loss =
-      penalty == Penalty::kL1 ? solution.slacks.sum() : solution.slacks.squaredNorm();
+  double loss = penalty == Penalty::kL1 ? solution.slacks.sum() : solution.slacks.squaredNorm();
+  // A search for a margin that does not exist can end on a w far worse than 0.
+  if (const auto at_zero = static_cast<double>(solution.slacks.size()); loss > at_zero) {
+    loss = at_zero;
+    solution.w.setZero();
+    solution.certificate.raw_intercept = 0;
+    solution.slacks.setOnes();
+  }
   solution.certificate.objective = loss > 0 ? loss : solution.certificate.squared_norm;
   solution.certificate.gap = solution.certificate.objective;
   solution.z.setZero();
