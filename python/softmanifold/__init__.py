@@ -5,6 +5,7 @@ import typing as _typing
 
 from softmanifold import theory
 from softmanifold._base._native import available_instruction_sets, instruction_set
+from softmanifold._base._version import __version__ as __version__
 from softmanifold._model._classifier import Classifier
 from softmanifold._model._ensemble import draw
 from softmanifold._model._lazy import LazyManifolds
@@ -16,8 +17,6 @@ from softmanifold.svm import solve
 
 if _typing.TYPE_CHECKING:
     from softmanifold.studies import extrapolate, finite_size_scaling, fit_sphere, sweep
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Certificate",

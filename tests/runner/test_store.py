@@ -9,6 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import softmanifold as sm
+from softmanifold._base import _version
 from softmanifold.runner import _Study
 from support import jobs as J
 
@@ -66,7 +67,7 @@ def test_the_study_and_the_library_version_are_recorded(store, monkeypatch):
     ]
     assert execute(store, "SELECT * FROM subjects") == [("a", '{"size":1}')]
     older = sm.__version__
-    monkeypatch.setattr(sm, "__version__", "99.0")
+    monkeypatch.setattr(_version, "__version__", "99.0")
     with pytest.warns(UserWarning, match=f"rows from softmanifold {older}"):
         assert_frame_equal(J.run(J.jobs([J.raising]), study=STUDY, store=store), table)
 
@@ -126,7 +127,7 @@ def test_a_path_that_cannot_be_a_store_is_refused(name, reason):
 
 def test_a_store_of_format_1_still_resumes(store, monkeypatch):
     shutil.copy(Path(__file__).parent / "data" / "version-1.sqlite", store)
-    monkeypatch.setattr(sm, "__version__", "0.1.0")
+    monkeypatch.setattr(_version, "__version__", "0.1.0")
     monkeypatch.setattr("softmanifold.studies._observables.solve", None)
     shapes = [sm.Sphere(0.25, 2), sm.Mixture([sm.Cloud([[0.0], [0.5]]), sm.Ellipsoid([0.5, 0.25])])]
     table = sm.sweep(

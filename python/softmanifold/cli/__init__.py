@@ -2,7 +2,7 @@
 
 import click as _click
 
-from softmanifold import __version__
+from softmanifold._base._version import __version__
 from softmanifold.cli import _analyze, _bench, _fit, _program, _scaling, _sweep, _theory
 
 __all__ = ["main"]

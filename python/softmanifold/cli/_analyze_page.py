@@ -11,8 +11,9 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 
-from softmanifold import __version__, plot
+from softmanifold import plot
 from softmanifold._base._text import printable
+from softmanifold._base._version import __version__
 from softmanifold.analysis import Analysis
 from softmanifold.cli import _analyze_report
 from softmanifold.cli._analyze_sets import Finding

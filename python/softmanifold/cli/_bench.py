@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from softmanifold import __version__
 from softmanifold._base._native import instruction_set
+from softmanifold._base._version import __version__
 from softmanifold.cli import _output
 from softmanifold.cli._program import ExitCode
 from softmanifold.cli._study_shapes import Numbers, joined

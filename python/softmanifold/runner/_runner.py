@@ -8,8 +8,7 @@ import warnings
 from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, Self
 
-import softmanifold
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _version
 from softmanifold.runner._job import Job, Study
 from softmanifold.runner._local import run_locally
 from softmanifold.runner._progress import progress_bar
@@ -102,10 +101,10 @@ class Runner:
     def _resume(self, store: Store) -> None:
         finished = [row for row in store.rows() if row.status not in _UNFINISHED]
         self._rows = {row.key: row for row in finished}
-        if others := {row.version for row in finished} - {softmanifold.__version__}:
+        if others := {row.version for row in finished} - {_version.__version__}:
             warnings.warn(
                 f"store {store.name!r} has rows from softmanifold {', '.join(sorted(others))}; "
-                f"they are kept, though version {softmanifold.__version__} may compute others",
+                f"they are kept, though version {_version.__version__} may compute others",
                 stacklevel=4,
             )
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import softmanifold
+from softmanifold._base import _version
 from softmanifold.runner._job import Study, encode
 from softmanifold.runner._task import Row
 
@@ -99,7 +99,7 @@ class Store:
             self._file.execute(statement)
         self._file.execute(
             "INSERT INTO study VALUES (?, ?, ?, ?)",
-            (study.kind, str(study.seed), encode(study.settings), softmanifold.__version__),
+            (study.kind, str(study.seed), encode(study.settings), _version.__version__),
         )
 
     def _check_format(self) -> None:

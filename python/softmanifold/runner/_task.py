@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 from threadpoolctl import ThreadpoolController
 
-import softmanifold
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _version
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.runner._job import Job, Values, encode
 
@@ -57,7 +56,7 @@ class Task:
 
     def _row(self, view: Values, results: Values) -> Row:
         # Through JSON, so that a fresh row is exactly what the store would give back.
-        return Row(self.job.key(view), json.loads(encode(results)), softmanifold.__version__)
+        return Row(self.job.key(view), json.loads(encode(results)), _version.__version__)
 
 
 class _Conditions:
