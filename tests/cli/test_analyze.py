@@ -12,8 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 import softmanifold as sm
+from softmanifold.analysis._report import estimate
 from softmanifold.cli import _analyze_sets, main
-from softmanifold.cli._analyze_report import estimate
 from support.recordings import save, struct_array
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$ &amp;", "-2", "bête 猫", "a\x1b[2Jb"]
@@ -121,6 +121,47 @@ def test_labels_stay_text_everywhere():
     assert {*shown, "=<b>.csv"} < set(page.texts)
     assert len(page.drawn) == 5
     assert {"$x^$ &amp;", "bête 猫"} < page.drawn[3]
+
+
+def test_a_result_writes_the_files_that_the_command_writes():
+    np.savez("data.npz", X=X, **{"=<b>": X**2}, group=GROUPS)
+    results = sm.analyze(
+        {"X": sm.Samples(X, GROUPS), "=<b>": sm.Samples(X**2, GROUPS)},
+        **{"n_draws": 32, "predict": False, "joint": False},
+    )
+    about = {name: {"Data": f"data.npz, {name}"} for name in results}
+    for more, result, options, page_options in [
+        ("--matrix =<b>", results, {}, {"about": about}),
+        ("", results["X"], {"name": "data.npz, X"}, {"name": "data.npz, X"}),
+    ]:
+        run(f"data.npz --matrix X {more} {QUICK} -o table --summary summary --report page")
+        result.to_csv("own table", **options)
+        result.to_csv("own summary", summary=True, **options)
+        result.to_html("own page", **page_options)
+        for name in ("table", "summary", "page"):
+            assert Path(f"own {name}").read_bytes() == Path(name).read_bytes()
+
+
+def test_any_key_and_any_line_stay_text():
+    result = quick(X, GROUPS)
+    results = sm.analysis.Analyses({-1: result, ("<b>", 2): result})
+    results.to_html("r.html", about={-1: {"<i>": "<script>"}})
+    assert {"-1", "('<b>', 2)", "<i>", "<script>"} < set(Page("r.html").texts)
+    results.to_csv("m.csv")
+    assert pd.read_csv("m.csv")["data"].unique().tolist() == ["'-1", "('<b>', 2)"]
+    with pytest.raises(ValueError, match="about must map names among"):
+        results.to_html("r.html", about={"V1": {}})
+    with pytest.raises(ValueError, match="at least one name"):
+        sm.analysis.Analyses().to_csv("m.csv")
+
+
+def test_a_participation_ratio_that_cannot_fit_is_refused_first_and_can_be_skipped(monkeypatch):
+    np.savez("data.npz", X=np.eye(600, dtype=np.float32), groups=np.arange(600) // 2)
+    monkeypatch.setattr("softmanifold._base._checks.memory_limit", lambda: 16 * 600**2 - 1)
+    arguments = f"data.npz --axes sample,feature --rank 0 {QUICK}"
+    assert "Participation ratio  not computed" in run(f"{arguments} --no-participation").stdout
+    monkeypatch.delattr("softmanifold.analysis._analyze.prepare")
+    assert "--no-participation" in run(arguments, code=1).stderr
 
 
 def test_areas_and_recordings_side_by_side():

@@ -39,6 +39,8 @@ def test_sweep_prints_and_saves_what_the_library_returns():
     assert result["shapes"] == {"Sphere(0.25, 3)": {"kind": "Sphere", "radius": 0.25, "dim": 3}}
     assert pd.read_csv("table.csv")["seed"].equals(expected.table["seed"])
     assert pd.read_csv("means.csv")["q"].tolist() == pytest.approx(expected.summary["q"].tolist())
+    with pytest.raises(ValueError, match="path must end in"):
+        expected.save_figure("figure.doc")
 
 
 def test_sweep_summarises_and_draws():

@@ -73,7 +73,7 @@ def test_the_recommendation_lies_on_the_lower_curve(results, ax, x):
 def test_a_wrong_argument_is_named(results, ax):
     with pytest.raises(ValueError, match="must map at least one name"):
         sm.plot.layers(results["late"], ax)
-    with pytest.raises(ValueError, match="what analyze returns, got dict"):
+    with pytest.raises(ValueError, match="what analyze returns, got Analyses"):
         sm.plot.geometry(results, ax)
     with pytest.raises(ValueError, match="y must be one of"):
         sm.plot.layers(results, ax, y="capacity")

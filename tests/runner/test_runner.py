@@ -13,7 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from softmanifold._base import _checks
-from softmanifold.runner import _axis, _Job, _Study, _summarize, _write_csv
+from softmanifold.runner import _axis, _Job, _Study, _summarize, _Tables
 from support import jobs as J
 
 
@@ -99,7 +99,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
 @pytest.mark.parametrize("progress", [True, False])
 def test_progress_goes_to_standard_error(capsys, monkeypatch, progress):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    J.run(J.jobs([lambda **_: time.sleep(0.3) or {}] * 2), progress=progress)
+    J.run(J.jobs([lambda **_: time.sleep(0.3) or {"value": 0}] * 2), progress=progress)
     printed = capsys.readouterr()
     assert printed.out == ""
     assert ("2/2" in printed.err) == progress
@@ -115,12 +115,14 @@ def test_summary_leaves_out_failures_and_keeps_the_theory():
         }
     )
     expected = [[2, 3, 1, 3.0, math.sqrt(7 / 3), 3.5], [1, 1, 0, 5.0, np.nan, np.nan]]
-    np.testing.assert_allclose(_summarize(table, ["n"], ["x"]).to_numpy(), expected)
+    summary = _summarize(table, ["n"], ["x"], usable=table["status"] == "ok")
+    np.testing.assert_allclose(summary.to_numpy(), expected)
 
 
 def test_csv_keeps_every_bit(tmp_path):
-    table = J.run(J.jobs([J.uniform] * 5)).drop(columns="message")
-    _write_csv(table, tmp_path / "table.csv")
+    result = _Tables()
+    table = result.table = J.run(J.jobs([J.uniform] * 5)).drop(columns="message")
+    result.to_csv(tmp_path / "table.csv")
     back = pd.read_csv(tmp_path / "table.csv", converters={"value": float})
     assert_frame_equal(back, table, check_exact=True)
 

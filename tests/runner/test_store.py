@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,6 +12,7 @@ from pandas.testing import assert_frame_equal
 import softmanifold as sm
 from softmanifold._base import _version
 from softmanifold.runner import _Study
+from softmanifold.studies._observables import OBSERVABLES, Observable
 from support import jobs as J
 
 STUDY = _Study("test", 2**70, {"tol": 0.5}, {"a": {"size": 1}})
@@ -38,7 +40,7 @@ def test_a_larger_grid_computes_only_what_is_new(store, tmp_path):
 def test_a_row_reaches_the_disk_while_the_next_job_runs(store):
     def waiting(**_):
         J.wait_until(lambda: J.n_stored(store) == 2, seconds=30)
-        return {}
+        return {"value": 0}
 
     assert set(J.run(J.jobs([J.uniform, J.uniform, waiting]), store=store)["status"]) == {"ok"}
 
@@ -46,7 +48,7 @@ def test_a_row_reaches_the_disk_while_the_next_job_runs(store):
 def test_a_store_that_cannot_be_written_stops_the_study(store):
     def dropping(**_):
         execute(store, "DROP TABLE instances")
-        return {}
+        return {"value": 0}
 
     with pytest.raises(ValueError, match=r"cannot use store.*no such table"):
         J.run(J.jobs([dropping]), store=store)
@@ -128,10 +130,51 @@ def test_a_path_that_cannot_be_a_store_is_refused(name, reason):
 def test_a_store_of_format_1_still_resumes(store, monkeypatch):
     shutil.copy(Path(__file__).parent / "data" / "version-1.sqlite", store)
     monkeypatch.setattr(_version, "__version__", "0.1.0")
-    monkeypatch.setattr("softmanifold.studies._observables.solve", None)
     shapes = [sm.Sphere(0.25, 2), sm.Mixture([sm.Cloud([[0.0], [0.5]]), sm.Ellipsoid([0.5, 0.25])])]
     table = sm.sweep(
         shapes, 0.5, [1, float("inf")], 20, 1, 3, store, theory=False, n_threads=1
     ).table
     assert table["status"].tolist() == ["optimal"] * 4
     assert (table["seed"][0], table["q"][0]) == (2957752769108338893, 0.10597949619704965)
+    # The store has none of these.
+    assert table[["radius", "dimension", "mean_square_slack"]].notna().all(axis=None)
+
+
+@pytest.fixture
+def reopen(store, monkeypatch):
+    """Return the sweep that release 0.1.0 stored, with an observable that it did not have."""
+    shutil.copy(Path(__file__).parent / "data" / "release-0.1.0.sqlite", store)
+    monkeypatch.setattr(_version, "__version__", "0.1.0")
+    twice = Observable("twice", "2q", lambda it: 2 * it.solution.q)
+    monkeypatch.setitem(OBSERVABLES, "twice", twice)
+    options = {"c": 1, "n_features": 20, "repeats": 1, "seed": 3, "theory": False, "n_threads": 1}
+    return partial(sm.sweep, sm.Sphere(0.25, 3), store=store, **options)
+
+
+def test_a_new_observable_is_computed_from_the_seed_and_stored(store, reopen, monkeypatch):
+    before = dict(execute(store, "SELECT parameters, results FROM instances"))
+    table = reopen([0.5, 9], sigma=[0, 1]).table
+    assert table["twice"].tolist() == pytest.approx(2 * table["q"], rel=1e-4)
+    for key, results in execute(store, "SELECT parameters, results FROM instances"):
+        assert json.loads(results, parse_constant=str).items() >= (
+            json.loads(before[key], parse_constant=str).items()
+        )
+    monkeypatch.setattr("softmanifold.studies._observables.solve", None)
+    assert_frame_equal(reopen([0.5, 9], sigma=[0, 1]).table, table, check_exact=True)
+
+
+def test_it_is_named_as_missing_where_the_seed_gives_another_instance(reopen, monkeypatch):
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="1 of 1 rows lack twice"):
+            table = reopen(0.5, lazy=True).table
+        assert table["twice"].isna().all()
+        assert "no longer gives the stored values" in table["message"][0]
+        monkeypatch.setattr("softmanifold.studies._observables.solve", None)
+
+
+def test_a_failure_to_compute_it_leaves_the_stored_row(store, reopen, monkeypatch):
+    before = execute(store, "SELECT * FROM instances")
+    monkeypatch.setattr("softmanifold.studies._observables.solve", None)
+    with pytest.warns(UserWarning, match="lack twice"), pytest.warns(UserWarning, match="failed"):
+        assert reopen(0.5).table["status"].tolist() == ["optimal"]
+    assert execute(store, "SELECT * FROM instances") == before

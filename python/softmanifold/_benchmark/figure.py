@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from softmanifold._base import _canvas
 from softmanifold._base._native import instruction_set
 from softmanifold._benchmark.kernels import Row
-from softmanifold.plot import _canvas
 
 
 def save(rows: Sequence[Row], path: str) -> None:
     """Draw the times and their ratios against the size. Pairs that disagree have no ratio."""
-    figure, (times, ratios) = _canvas.panels(1, 2)
+    figure, (times, ratios) = _canvas.panels(2)
     kernels = list(dict.fromkeys(row.kernel for row in rows))
     for kernel, color in zip(kernels, _canvas.colors(len(kernels)), strict=True):
         own = [row for row in rows if row.kernel == kernel]

@@ -1,9 +1,9 @@
 """Capacity and geometry of measured manifolds: recordings, or a network's activations."""
 
+from softmanifold.analysis._analyses import Analyses, Analysis
 from softmanifold.analysis._analyze import analyze
 from softmanifold.analysis._joint import JointCapacity, joint_capacity
 from softmanifold.analysis._results import (
-    Analysis,
     AnalysisWarning,
     Capacity,
     Centers,
@@ -15,6 +15,7 @@ from softmanifold.analysis._results import (
 from softmanifold.analysis._simulated import SimulatedCapacity, simulated_capacity
 
 __all__ = [
+    "Analyses",
     "Analysis",
     "AnalysisWarning",
     "Capacity",

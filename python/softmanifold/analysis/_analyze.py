@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _controls, _notes, _task
 from softmanifold.analysis._accuracy import Accuracy
+from softmanifold.analysis._analyses import Analyses, Analysis, Key
 from softmanifold.analysis._centers import CollapseError
 from softmanifold.analysis._joint import Cones, JointCapacity
 from softmanifold.analysis._mean_field import MeanField, measure
@@ -27,10 +28,9 @@ from softmanifold.analysis._population import (
     require_samples,
 )
 from softmanifold.analysis._prediction import predict_errors, recommend
-from softmanifold.analysis._results import Analysis, AnalysisWarning, Control, PerManifold
+from softmanifold.analysis._record import CAPACITIES, MEASURES
+from softmanifold.analysis._results import AnalysisWarning, Control, PerManifold
 from softmanifold.manifolds import Samples
-
-_Key = TypeVar("_Key")
 
 # The joint capacity as a check runs on this many draws, if each takes at most this many operations.
 _CHECK_DRAWS = 64
@@ -40,11 +40,9 @@ _CHECK_WORK = 2e8
 @overload
 def analyze(samples: Samples, seed: int = ..., **options: Any) -> Analysis: ...
 @overload
-def analyze(
-    samples: Mapping[_Key, Samples], seed: int = ..., **options: Any
-) -> dict[_Key, Analysis]: ...
+def analyze(samples: Mapping[Key, Samples], seed: int = ..., **options: Any) -> Analyses[Key]: ...
 def analyze(  # type: ignore[misc]
-    samples: Samples | Mapping[_Key, Samples],
+    samples: Samples | Mapping[Key, Samples],
     seed: int = 0,
     *,
     rank: int | None = None,
@@ -64,7 +62,7 @@ def analyze(  # type: ignore[misc]
     max_draws: int = 2**20,
     progress: bool = False,
     n_threads: int | None = None,
-) -> Analysis | dict[_Key, Analysis]:
+) -> Analysis | Analyses[Key]:
     """Measure the capacity and geometry of manifolds, and recommend a classifier for them.
 
     Parameters
@@ -110,7 +108,7 @@ def analyze(  # type: ignore[misc]
 
     Returns
     -------
-    Analysis, or a dict of them
+    Analysis, or for a mapping Analyses, which is a dict of them
 
     Warns
     -----
@@ -149,7 +147,7 @@ def analyze(  # type: ignore[misc]
             results[key] = runs[key].result()
     except ValueError as error:
         raise ValueError(f"layer {key!r}: {error}") from None
-    return results
+    return Analyses(results)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +180,12 @@ class _Run:
         self._n_kept = _controls.checked_count(plan.subsample, samples)
         if plan.joint and samples.n_manifolds < 2:
             raise ValueError("joint=True needs at least two manifolds, got one")
+        if plan.participation:
+            _checks.fits_in_memory(
+                "the participation ratio",
+                16 * min(samples.X.shape) ** 2,
+                "; pass participation=False, or --no-participation to the command",
+            )
         self._measured: list[MeanField] = []
 
     def result(self) -> Analysis:
@@ -227,22 +231,18 @@ class _Run:
             warnings.warn(self._prefix + text, AnalysisWarning, stacklevel=3)
         for text in failures:
             warnings.warn(self._prefix + text, ConvergenceWarning, stacklevel=3)
+        overall: dict[str, Any] = {}
+        each: dict[str, Any] = {"center_norm": population.norms * population.unit}
+        for name, read in MEASURES.items():
+            own = getattr(found, name)
+            each[name], each[f"{name}_stderr"] = own.value, own.stderr
+            if name not in CAPACITIES:
+                overall[name], overall[f"{name}_stderr"] = read(found)
         return Analysis(
             capacity=found.capacity,
-            radius=float(found.mean_radius.value),
-            radius_stderr=float(found.mean_radius.stderr),
-            dimension=float(found.mean_dimension.value),
-            dimension_stderr=float(found.mean_dimension.stderr),
+            **overall,
             convention=plan.convention,
-            manifolds=PerManifold(
-                samples.group_names,
-                samples.counts,
-                *found.hard,
-                *found.soft,
-                *found.radius,
-                *found.dimension,
-                population.norms * population.unit,
-            ),
+            manifolds=PerManifold(samples.group_names, samples.counts, **each),
             centers=population.centers,
             participation_ratio=(
                 participation_ratio(samples.X, population.unit) if plan.participation else math.nan

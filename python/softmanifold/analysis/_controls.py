@@ -1,10 +1,13 @@
 """Altered copies of the data, and the spread of the analysis over them."""
 
+import math
+
 import numpy as np
 
 from softmanifold._base import _checks
 from softmanifold.analysis._mean_field import MeanField
 from softmanifold.analysis._population import Block
+from softmanifold.analysis._record import MEASURES
 from softmanifold.analysis._results import Control
 from softmanifold.manifolds import Samples
 
@@ -37,13 +40,11 @@ def subsampled(blocks: list[Block], generator: np.random.Generator, count: int) 
 
 def summary(repeats: list[MeanField], n_samples: int | None) -> Control:
     """Average the overall figures."""
-    figures = np.array(
-        [
-            (each.capacity.hard, each.capacity.soft, each.mean_radius[0], each.mean_dimension[0])
-            for each in repeats
-        ]
-    )
-    # Points have an infinite soft capacity in every repeat.
-    spreads = np.where(np.isinf(figures).any(axis=0), 0.0, figures).std(axis=0, ddof=1)
-    numbers = np.concatenate([figures.mean(axis=0), spreads, spreads / np.sqrt(len(repeats))])
-    return Control(*numbers.tolist(), n_repeats=len(repeats), n_samples=n_samples)  # type: ignore[misc]
+    fields = {}
+    for name, read in MEASURES.items():
+        values = np.array([read(each)[0] for each in repeats])
+        # Points have an infinite soft capacity in every repeat.
+        spread = 0.0 if np.isinf(values).any() else float(values.std(ddof=1))
+        fields[name], fields[f"{name}_spread"] = float(values.mean()), spread
+        fields[f"{name}_stderr"] = spread / math.sqrt(len(repeats))
+    return Control(**fields, n_repeats=len(repeats), n_samples=n_samples)

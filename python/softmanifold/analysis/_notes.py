@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from softmanifold.analysis._joint import JointCapacity
 from softmanifold.analysis._mean_field import MeanField
 from softmanifold.analysis._population import Population
+from softmanifold.analysis._record import CAPACITIES
 from softmanifold.analysis._results import Capacity
 from softmanifold.manifolds import Samples
 
@@ -55,7 +56,7 @@ def disagreements(capacity: Capacity, joint: JointCapacity | None) -> list[str]:
     if joint is None:
         return []
     found = []
-    for kind in ("hard", "soft"):
+    for kind in CAPACITIES:
         value, other = getattr(capacity, kind), getattr(joint, kind)
         error, other_error = (getattr(each, f"{kind}_stderr") for each in (capacity, joint))
         limit = max(_DISAGREEMENT * min(value, other), _CONFIDENCE * math.hypot(error, other_error))

@@ -1,16 +1,11 @@
-"""What `analyze` returns."""
+"""The parts of what `analyze` returns."""
 
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import NDArray
 
 from softmanifold._base._checks import Floats, Integers
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from softmanifold.analysis._joint import JointCapacity
 
 
 class AnalysisWarning(UserWarning):
@@ -168,80 +163,3 @@ class Control:
     dimension_stderr: float
     n_repeats: int
     n_samples: int | None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
-    """The capacity and geometry of measured manifolds.
-
-    Standard errors are those of the Gaussian draws, for these samples. Parts that were not asked
-    for are None, or NaN if they are numbers.
-
-    Attributes
-    ----------
-    capacity : Capacity
-    radius, radius_stderr, dimension, dimension_stderr : float
-        Means over the manifolds, without any whose centre lies at the origin.
-    convention : {"paper", "mftma"}
-        How radius and dimension are defined.
-    manifolds : PerManifold
-    centers : Centers
-    participation_ratio : float
-        (Σλ)² / Σλ² over the eigenvalues of the covariance of all samples, before removal.
-    prediction : Prediction or None
-    recommendation : Recommendation or None
-    joint : JointCapacity or None
-        Of the samples measured from the origin, with nothing removed.
-    shuffled, subsampled : Control or None
-    n_manifolds, n_features, n_samples : int
-        P, N and the number of samples in all.
-    n_draws : int
-        Gaussian draws for each manifold.
-    seed : int
-    converged : bool
-        Whether the equations were solved, and the capacities reached the accuracy asked for.
-    notes : tuple of str
-        What a reader should know about these figures.
-    warnings : tuple of str
-        Reasons to distrust some of them.
-    """
-
-    capacity: Capacity
-    radius: float
-    radius_stderr: float
-    dimension: float
-    dimension_stderr: float
-    convention: str
-    manifolds: PerManifold
-    centers: Centers
-    participation_ratio: float
-    prediction: Prediction | None
-    recommendation: Recommendation | None
-    joint: "JointCapacity | None"
-    shuffled: Control | None
-    subsampled: Control | None
-    n_manifolds: int
-    n_features: int
-    n_samples: int
-    n_draws: int
-    seed: int
-    converged: bool
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-    @property
-    def table(self) -> "pd.DataFrame":
-        """`manifolds` as a table, with a row for each."""
-        import pandas as pd
-
-        return pd.DataFrame(asdict(self.manifolds))
-
-    def __repr__(self) -> str:
-        capacity = self.capacity
-        return (
-            f"Analysis(P={self.n_manifolds}, N={self.n_features}, "
-            f"hard={capacity.hard:.4g} ± {capacity.hard_stderr:.2g}, "
-            f"soft={capacity.soft:.4g} ± {capacity.soft_stderr:.2g}, "
-            f"radius={self.radius:.4g}, dimension={self.dimension:.4g}, "
-            f"convention={self.convention!r}, rank={self.centers.rank})"
-        )

@@ -7,6 +7,8 @@ from softmanifold.cli import _analyze, _bench, _fit, _program, _scaling, _sweep,
 
 __all__ = ["main"]
 
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
+
 
 @_click.group(
     "softmanifold",
@@ -19,7 +21,7 @@ __all__ = ["main"]
         _analyze.analyze,
         _bench.bench,
     ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=_SETTINGS,
 )
 @_click.version_option(__version__, message="softmanifold %(version)s")
 def main() -> None:

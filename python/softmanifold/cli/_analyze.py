@@ -1,21 +1,21 @@
 """The command ``softmanifold analyze``."""
 
 import sys
+import textwrap
+from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import click
 
-from softmanifold._base import _atomic, _checks
-from softmanifold.cli import _output
-from softmanifold.cli._input import checked_by, reader_options
+from softmanifold._base import _checks
+from softmanifold._base._text import printable
+from softmanifold.analysis import Analyses, Analysis, _report
+from softmanifold.cli import _options, _output
+from softmanifold.cli._input import reader_arguments, reader_options
 from softmanifold.cli._program import ExitCode
 
-# These go to `analyze` under their own names, and the remaining options to `read_samples`.
-_ENGINE_OPTIONS = (
-    *("seed", "rank", "origin", "convention", "soft", "predict", "alpha", "sigma", "joint"),
-    *("shuffle", "subsample", "n_repeats", "relative_stderr", "n_draws", "n_threads", "progress"),
-)
-_FILE = click.Path(readable=False)
+_WIDTH = 100
 
 
 def _sample_count(context: object, parameter: object, value: str | None) -> bool | int:
@@ -30,9 +30,8 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
     short_help="Measure the capacity and geometry of recorded manifolds.",
     epilog="Exit codes: 0 done, 1 bad input, 2 bad command line, 4 not converged (everything is "
     "still printed and saved), 130 interrupted.",
-    context_settings={"show_default": True},
 )
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_options.FILE)
 @reader_options(several=True)
 @click.option(
     "--rank",
@@ -51,17 +50,20 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
     help="Definition of radius and dimension.",
 )
 @click.option("--soft/--no-soft", default=True, help="Compute the soft capacity.")
+@click.option(
+    "--participation/--no-participation", default=True, help="Compute the participation ratio."
+)
 @click.option("--predict/--no-predict", default=True, help="Predict errors and recommend a c.")
 @click.option(
     "--alpha",
     type=float,
-    callback=checked_by(lambda alpha: _checks.number("alpha", alpha)),
+    callback=_options.checked_by(lambda alpha: _checks.number("alpha", alpha)),
     help="Load to recommend for.  [default: P/N]",
 )
 @click.option(
     "--sigma",
     default=0.0,
-    callback=checked_by(lambda sigma: _checks.number("sigma", sigma, allow_zero=True)),
+    callback=_options.checked_by(lambda sigma: _checks.number("sigma", sigma, allow_zero=True)),
     help="Noise to recommend for: each feature gets variance sigma^2/N.",
 )
 @click.option(
@@ -82,23 +84,25 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
 @click.option(
     "--relative-stderr",
     default=0.005,
-    callback=checked_by(lambda value: _checks.number("relative_stderr", value)),
+    callback=_options.checked_by(lambda value: _checks.number("relative_stderr", value)),
     help="Standard error to reach, as a share of each capacity.",
 )
 @click.option("--draws", "n_draws", type=click.IntRange(min=1), help="Use this many draws instead.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the draws.")
-@click.option(
-    "--threads", "n_threads", type=click.IntRange(min=1), help="Threads.  [default: every core]"
-)
+@_options.seed
+@_options.threads
 @click.option(
     "--progress/--no-progress",
     default=None,
     help="Show bars on standard error.  [default: on a terminal]",
 )
-@click.option("-o", "--output", "--csv", type=_FILE, help="CSV file with a row per manifold.")
-@click.option("--summary", type=_FILE, help="CSV file with a row per data set.")
-@click.option("--report", "--html", type=_FILE, help="HTML file with every figure and plots.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the summary.")
+@click.option(
+    "-o", "--output", "--csv", type=_options.FILE, help="CSV file with a row per manifold."
+)
+@click.option("--summary", type=_options.FILE, help="CSV file with a row per data set.")
+@click.option(
+    "--report", "--html", type=_options.FILE, help="HTML file with every figure and plots."
+)
+@_options.as_json
 def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Measure the capacity, radius and dimension of the manifolds in FILE.
 
@@ -106,28 +110,47 @@ def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     .npz, HDF5, MATLAB). Several files, or several of --matrix, --entry or --sheet, are analysed in
     every combination and shown side by side.
     """
-    from softmanifold.cli import _analyze_csv, _analyze_page, _analyze_report, _analyze_sets
+    from softmanifold.cli import _analyze_sets, _data_report
 
-    paths = {f"--{name}": options.pop(name) for name in ("output", "summary", "report")}
-    paths = {option: path for option, path in paths.items() if path is not None}
-    settings = {name: options.pop(name) for name in _ENGINE_OPTIONS}
-    if settings["progress"] is None:
-        settings["progress"] = sys.stderr.isatty()
-    _output.check_destinations(paths, files)
-    findings = _analyze_sets.analyze_all(files, options, settings)
+    given = {f"--{name}": options.pop(name) for name in ("output", "summary", "report")}
+    paths = _output.destinations(given, files)
+    if options["progress"] is None:
+        options["progress"] = sys.stderr.isatty()
+    reading = reader_arguments(options)
+    sources, datasets, analyses = _analyze_sets.analyze_all(files, reading, options)
+    about = {
+        name: {"Data": printable(sources[name]), **_data_report.lines(dataset)}
+        for name, dataset in datasets.items()
+    }
 
     # The figures come first, so that a full disk does not cost the user their analysis.
     if as_json:
-        _output.print_json(_analyze_report.result(findings))
+        results = {
+            name: _fields(analysis, _data_report.fields(datasets[name]))
+            for name, analysis in analyses.items()
+        }
+        _output.print_json(results if len(results) > 1 else results.popitem()[1])
     else:
-        _analyze_report.print_summary(findings)
-    writers = {
-        "--output": _analyze_csv.manifolds,
-        "--summary": _analyze_csv.summary,
-        "--report": _analyze_page.page,
-    }
-    for option, path in paths.items():
-        with _output.writing(path, option):
-            _atomic.write_text(path, writers[option](findings))
-    if not all(finding.analysis.converged for finding in findings):
+        _print(analyses, about)
+    summary, page = partial(analyses.to_csv, summary=True), partial(analyses.to_html, about=about)
+    _output.write(paths, output=analyses.to_csv, summary=summary, report=page)
+    if not all(analysis.converged for analysis in analyses.values()):
         raise click.exceptions.Exit(ExitCode.NOT_CONVERGED)
+
+
+def _fields(analysis: Analysis, data: dict[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = asdict(analysis) | data
+    if analysis.recommendation:
+        fields["recommendation"]["options"] = analysis.recommendation.options
+    return fields | {"table": analysis.table.to_dict("records")}
+
+
+def _print(analyses: Analyses[str], about: dict[str, dict[str, str]]) -> None:
+    for name, analysis in analyses.items():
+        _output.print_summary(about[name] | _report.lines(analysis))
+        click.echo()
+    if len(analyses) > 1:
+        _output.print_table(_report.comparison(analyses), str.ljust)
+        click.echo()
+    for note in _report.notes(analyses):
+        click.echo(textwrap.fill(f"Note: {note}", _WIDTH, subsequent_indent="      "))

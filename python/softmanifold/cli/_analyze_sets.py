@@ -2,75 +2,57 @@
 
 import itertools
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.analysis import Analysis, AnalysisWarning, analyze
+from softmanifold.analysis import Analyses, AnalysisWarning, analyze
 from softmanifold.cli._program import warn
 from softmanifold.io import Dataset, read_samples
+from softmanifold.manifolds import Samples
 
 _REPEATABLE = ("entry", "sheet", "matrix")
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One data set with its analysis.
-
-    Attributes
-    ----------
-    name : str
-        What tells it from the others.
-    source : str
-        The file, and the part of it.
-    warnings : tuple of str
-        The reader's and the analysis's.
-    """
-
-    name: str
-    source: str
-    dataset: Dataset
-    analysis: Analysis
-    warnings: tuple[str, ...]
-
-
 def analyze_all(
     files: tuple[str, ...], options: Mapping[str, Any], settings: Mapping[str, Any]
-) -> list[Finding]:
-    """Read every data set before analysing any, and print the warnings."""
+) -> tuple[dict[str, str], dict[str, Dataset], Analyses[str]]:
+    """Return the source, data and analysis under each name, and print the warnings.
+
+    Every data set is read before any is analysed. The reader's warnings join the analysis's.
+    """
     selections = list(_selections(files, options))
-    prefixes = {name: f"{name}: " * (len(selections) > 1) for name, _, _ in selections}
-    if len(prefixes) < len(selections):
+    sources = {name: source for name, source, _ in selections}
+    if len(sources) < len(selections):
         raise ValueError("two data sets would have the same name; rename a file")
+
+    def announce(name: str, texts: Sequence[str]) -> None:
+        for text in texts:
+            warn(f"{name}: {text}" if len(sources) > 1 else text)
+
     datasets, doubts = {}, {}
     for name, _, selection in selections:
         with warnings.catch_warnings(record=True) as caught:
             datasets[name] = read_samples(**{**options, **selection})
         doubts[name] = [str(warning.message) for warning in caught]
-        for text in doubts[name]:
-            warn(prefixes[name] + text)
-    findings = []
-    analyses = _analyses(datasets, settings)
-    for name, source, _ in selections:
-        analysis = analyses[name]
-        for text in analysis.warnings:
-            warn(prefixes[name] + text)
-        texts = (*doubts[name], *analysis.warnings)
-        findings.append(Finding(name, source, datasets[name], analysis, texts))
-    return findings
+        announce(name, doubts[name])
+    analyses = _analyses({name: each.samples for name, each in datasets.items()}, settings)
+    for name, analysis in analyses.items():
+        announce(name, analysis.warnings)
+        analyses[name] = replace(analysis, warnings=(*doubts[name], *analysis.warnings))
+    return sources, datasets, analyses
 
 
-def _analyses(datasets: dict[str, Dataset], settings: Mapping[str, Any]) -> dict[str, Analysis]:
-    samples = {name: dataset.samples for name, dataset in datasets.items()}
+def _analyses(samples: dict[str, Samples], settings: Mapping[str, Any]) -> Analyses[str]:
     with warnings.catch_warnings():
         # A result keeps these, along with others that are not raised.
         for category in (AnalysisWarning, ConvergenceWarning):
             warnings.simplefilter("ignore", category)
         if len(samples) > 1:
             return analyze(samples, **settings)
-        return {name: analyze(only, **settings) for name, only in samples.items()}
+        return Analyses({name: analyze(only, **settings) for name, only in samples.items()})
 
 
 def _selections(

@@ -7,9 +7,8 @@ import click
 
 from softmanifold._base._native import instruction_set
 from softmanifold._base._version import __version__
-from softmanifold.cli import _output
+from softmanifold.cli import _options, _output
 from softmanifold.cli._program import ExitCode
-from softmanifold.cli._study_shapes import Numbers, joined
 
 if TYPE_CHECKING:
     from softmanifold._benchmark.kernels import Row
@@ -22,7 +21,6 @@ _LINE = "{:<16}  {:<38}  {:>9}  {:>9}  {:>6}  {:>10}  {}"
     short_help="Race the compiled kernels against their NumPy twins.",
     epilog="Exit codes: 0 every pair agrees, 1 bad input, 2 bad command line, 4 some pair does "
     "not agree (everything is still printed and saved), 130 interrupted.",
-    context_settings={"show_default": True},
 )
 @click.option(
     "--kernel",
@@ -31,19 +29,15 @@ _LINE = "{:<16}  {:<38}  {:>9}  {:>9}  {:>6}  {:>10}  {}"
     multiple=True,
     help="Race only this kernel; may be repeated.  [default: all]",
 )
-@click.option(
+@_options.numbers(
     "--size",
     "sizes",
-    type=Numbers(int),
-    multiple=True,
-    callback=joined,
+    kind=int,
     default=["100,200,400"],
     help="Sizes n of the problems: n manifolds of samples in N = n, 4n spheres in N = 5n, 20n "
     "draws of anchors, and 2n loads.",
 )
-@click.option(
-    "--plot", type=click.Path(readable=False), help="File for the figure: .png, .pdf or .svg."
-)
+@_options.plot
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the table.")
 def bench(chosen: tuple[str, ...], sizes: list[int], plot: str | None, as_json: bool) -> None:
     """Time each compiled kernel beside the same algorithm in NumPy, and compare their answers.
@@ -54,9 +48,7 @@ def bench(chosen: tuple[str, ...], sizes: list[int], plot: str | None, as_json: 
 
     names, sizes = list(dict.fromkeys(chosen or _KERNELS)), sorted(set(sizes))
     kernels.check_sizes("--size", sizes, names)
-    if plot is not None:
-        _output.check_destinations({"--plot": plot})
-        _output.check_plot(plot)
+    paths = _output.destinations({"--plot": plot})
     if not as_json:
         click.echo(f"softmanifold {__version__}, instruction set {instruction_set}, one thread\n")
         click.echo(_LINE.format("Kernel", "Work", "Core", "Twin", "Ratio", "Difference", "Agree"))
@@ -74,8 +66,7 @@ def bench(chosen: tuple[str, ...], sizes: list[int], plot: str | None, as_json: 
     if plot is not None:
         from softmanifold._benchmark import figure
 
-        with _output.writing(plot, "--plot"):
-            figure.save(rows, plot)
+        _output.write(paths, plot=lambda path: figure.save(rows, path))
     failed = [row for row in rows if row.fault]
     for row in failed:
         click.echo(f"Error: {row.kernel} at size {row.size}: {row.fault}", err=True)

@@ -9,25 +9,18 @@ import click
 
 from softmanifold._base import _checks
 from softmanifold._model._problem import DEFAULT_TOL, c_values
-from softmanifold.cli import _output
-from softmanifold.cli._input import checked_by, reader_options
+from softmanifold.cli import _options, _output
+from softmanifold.cli._input import reader_arguments, reader_options
 from softmanifold.cli._program import ExitCode, warn
 from softmanifold.svm._solve import METHODS, solve
-
-# These go to `solve` under their own names, and the remaining options to `read_samples`.
-_SOLVER_OPTIONS = (
-    *("c", "slack", "penalty", "fit_intercept", "on_inseparable"),
-    *("method", "tol", "max_iter", "n_threads"),
-)
 
 
 @click.command(
     short_help="Train a classifier on labelled manifolds.",
     epilog="Exit codes: 0 solved, 1 bad input, 2 bad command line, 3 not separable (nothing is "
     "saved), 4 not converged (the best classifier is saved).",
-    context_settings={"show_default": True},
 )
-@click.argument("file", type=click.Path(readable=False))
+@click.argument("file", type=_options.FILE)
 @reader_options(several=False)
 @click.option(
     "--label",
@@ -41,7 +34,7 @@ _SOLVER_OPTIONS = (
     "-c",
     "--c",
     default=10.0,
-    callback=checked_by(c_values),
+    callback=_options.checked_by(c_values),
     help="Weight of the slack penalty; inf gives the hard margin.",
 )
 @click.option(
@@ -62,29 +55,22 @@ _SOLVER_OPTIONS = (
     default="certificate",
     help="At c = inf, prove that no classifier exists, or find the one with the least slack.",
 )
-@click.option(
-    "--method",
-    type=click.Choice(METHODS),
-    default="auto",
-    help="The solver.",
-)
+@click.option("--method", type=click.Choice(METHODS), default="auto", help="The solver.")
 @click.option(
     "--tol",
     default=DEFAULT_TOL,
-    callback=checked_by(lambda tol: _checks.number("tol", tol)),
+    callback=_options.checked_by(lambda tol: _checks.number("tol", tol)),
     help="Relative duality gap at which to stop.",
 )
 @click.option("--max-iter", type=click.IntRange(min=1), help="Limit on iterations.")
-@click.option(
-    "--threads", "n_threads", type=click.IntRange(min=1), help="Threads.  [default: every core]"
-)
+@_options.threads
 @click.option(
     "-o",
     "--output",
-    type=click.Path(readable=False),
+    type=_options.FILE,
     help="Where to save the classifier.  [default: FILE with the suffix .classifier.json]",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the summary.")
+@_options.as_json
 def fit(file: str, positive: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Train a linear classifier on the labelled manifolds in FILE, and save it.
 
@@ -94,33 +80,29 @@ def fit(file: str, positive: str | None, output: str | None, as_json: bool, **op
     from softmanifold.cli import _classes, _fit_report
     from softmanifold.io import read_samples
 
-    settings = {name: options.pop(name) for name in _SOLVER_OPTIONS}
-    dataset = read_samples(file, label=options.pop("label") or True, **options)
+    dataset = read_samples(file, label=options.pop("label") or True, **reader_arguments(options))
     assert dataset.labels is not None
     classes = _classes.negative_and_positive(dataset.labels.values(), positive)
     if output is None:
         output = str(Path(file).with_suffix(".classifier.json"))
-    wants_file = output != os.devnull
-    if wants_file:
-        _output.check_destinations({"--output": output}, [file])
+    paths = _output.destinations({"--output": None if output == os.devnull else output}, [file])
 
     y = {group: 1 if label == classes[1] else -1 for group, label in dataset.labels.items()}
-    solution = solve(dataset.samples, y, **settings)
+    solution = solve(dataset.samples, y, **options)
 
     saved = None
-    if wants_file and solution.status != "not_separable":
+    if paths and solution.status != "not_separable":
         classifier = dataclasses.replace(
             solution.classifier, classes=classes, feature_names=dataset.feature_names
         )
-        with _output.writing(output):
-            classifier.save(output)
+        _output.write(paths, output=classifier.save)
         saved = output
-    result = _fit_report.result(dataset, classes, settings, solution, saved)
+    result = _fit_report.result(dataset, classes, options, solution, saved)
     if as_json:
         _output.print_json(result)
     else:
-        _output.print_summary(_fit_report.summary(result))
-    _conclude(solution.status, solution.converged, settings["fit_intercept"])
+        _output.print_summary(_fit_report.summary(dataset, result))
+    _conclude(solution.status, solution.converged, options["fit_intercept"])
 
 
 def _conclude(status: str, converged: bool, fit_intercept: bool) -> None:

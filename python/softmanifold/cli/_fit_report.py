@@ -8,8 +8,8 @@ import numpy as np
 from softmanifold._model._classifier import ClassName
 from softmanifold._model._fields import REGIMES
 from softmanifold._model._solution import Solution
+from softmanifold.analysis._report import count
 from softmanifold.cli import _data_report
-from softmanifold.cli._data_report import count
 from softmanifold.io import Dataset
 from softmanifold.io._names import show
 
@@ -50,9 +50,14 @@ def result(
     }
 
 
-def summary(report: Mapping[str, Any]) -> dict[str, str]:
+def summary(dataset: Dataset, report: Mapping[str, Any]) -> dict[str, str]:
     """Return the lines of the readable summary, by heading."""
-    lines = _data_lines(report)
+    lines = _data_report.lines(dataset)
+    for heading, name in zip(["Negative class", "Positive class"], report["classes"], strict=True):
+        members = report["counts"][[label == name for label in report["labels"]]]
+        lines[heading] = (
+            f"{show(name)} ({count(len(members), 'manifold')}, {count(members.sum(), 'sample')})"
+        )
     intercept = "with an intercept" if report["fit_intercept"] else "no intercept"
     lines["Problem"] = (
         f"c = {report['c']:g}, {report['slack']} slack, {report['penalty']} penalty, {intercept}"
@@ -62,16 +67,6 @@ def summary(report: Mapping[str, Any]) -> dict[str, str]:
     if report["status"] != "not_separable":
         lines |= _solution_lines(report)
     lines["Saved"] = report["output"] or "nothing"
-    return lines
-
-
-def _data_lines(report: Mapping[str, Any]) -> dict[str, str]:
-    counts, lines = report["counts"], _data_report.lines(report)
-    for heading, name in zip(["Negative class", "Positive class"], report["classes"], strict=True):
-        members = counts[[label == name for label in report["labels"]]]
-        lines[heading] = (
-            f"{show(name)} ({count(len(members), 'manifold')}, {count(members.sum(), 'sample')})"
-        )
     return lines
 
 

@@ -1,10 +1,10 @@
 """The options of every command that reads samples. They are the arguments of `read_samples`."""
 
-from collections.abc import Callable
+from typing import Any
 
 import click
 
-from softmanifold.cli._decorators import Decorator, together
+from softmanifold.cli._options import Decorator, together
 
 
 def reader_options(*, several: bool) -> Decorator:
@@ -13,7 +13,7 @@ def reader_options(*, several: bool) -> Decorator:
     With `several`, those that choose one data set of a file can be repeated.
     """
     repeat = " Repeat it to compare several." if several else ""
-    options = [
+    return together(
         click.option(
             "--group",
             metavar="NAME",
@@ -61,19 +61,10 @@ def reader_options(*, several: bool) -> Decorator:
             show_default=False,
             help="Text encoding, such as cp1252 or utf-16.  [default: UTF-8]",
         ),
-    ]
-    return together(options)
+    )
 
 
-def checked_by(check: Callable[[float], object]) -> Callable[..., float | None]:
-    """Apply one of an engine's own checks while parsing, before a large file is read."""
-
-    def callback(context: object, parameter: object, value: float | None) -> float | None:
-        try:
-            if value is not None:
-                check(value)
-        except ValueError as error:
-            raise click.BadParameter(str(error)) from None
-        return value
-
-    return callback
+def reader_arguments(options: dict[str, Any]) -> dict[str, Any]:
+    """Take those options out of `options`. What is left goes to the command's engine."""
+    names = ("group", "ignore", "matrix", "axes", "entry", "sheet", "decimal", "encoding")
+    return {name: options.pop(name) for name in names}

@@ -1,24 +1,21 @@
 """Where a command's results go: checked paths, aligned summaries and strict JSON."""
 
-import contextlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 
 import click
 import numpy as np
 
 from softmanifold._base import _atomic
 
-_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
-
-def check_destinations(paths: Mapping[str, str], sources: Sequence[str] = ()) -> None:
-    """Refuse a bad output path before any work is done. `paths` maps options to their values."""
+def destinations(paths: Mapping[str, str | None], sources: Sequence[str] = ()) -> dict[str, str]:
+    """Return the paths that were given, by option. A bad one is refused before any work is done."""
+    given = {option: path for option, path in paths.items() if path is not None}
     taken: dict[str, str] = {}
-    for option, path in paths.items():
+    for option, path in given.items():
         if path in ("", "-"):
             raise ValueError(f"{option} must name a file, got {path!r}")
         if os.path.exists(path) and any(
@@ -27,21 +24,25 @@ def check_destinations(paths: Mapping[str, str], sources: Sequence[str] = ()) ->
             raise ValueError(f"{option} {path!r} is the input file; choose another name")
         if (other := taken.setdefault(os.path.realpath(path), option)) != option:
             raise ValueError(f"{option} and {other} both name {path!r}; choose another file")
-        with writing(path, option):
-            _atomic.check_writable(path)
+        _attempt(_atomic.check_writable, path, option)
+    if "--plot" in given:
+        from softmanifold._base import _canvas
+
+        _canvas.image_format("--plot", given["--plot"])
+    return given
 
 
-def check_plot(path: str) -> None:
-    """Refuse a name for a figure whose suffix gives no format."""
-    if Path(path).suffix.lower() not in _PLOT_SUFFIXES:
-        raise ValueError(f"--plot must end in {', '.join(_PLOT_SUFFIXES)}; got {path!r}")
+def write(paths: Mapping[str, str], **writers: Callable[[str], None]) -> None:
+    """Call the writer of each option that has a path."""
+    for name, writer in writers.items():
+        if path := paths.get(f"--{name}"):
+            _attempt(writer, path, f"--{name}")
 
 
-@contextlib.contextmanager
-def writing(path: str, option: str = "--output") -> Iterator[None]:
+def _attempt(writer: Callable[[str], None], path: str, option: str) -> None:
     """Word a failure to write so that it cannot be taken for a fault of the input."""
     try:
-        yield
+        writer(path)
     except OSError as error:
         cause = "its directory does not exist" if isinstance(error, FileNotFoundError) else None
         raise ValueError(
@@ -53,6 +54,12 @@ def print_summary(lines: Mapping[str, str]) -> None:
     """Print headings and their values in two columns."""
     width = max(map(len, lines))
     click.echo("\n".join(f"{heading:<{width}}  {text}" for heading, text in lines.items()))
+
+
+def print_table(rows: Sequence[Sequence[str]], align: Callable[[str, int], str]) -> None:
+    """Print rows of cells in columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    click.echo("\n".join("  ".join(map(align, row, widths)).rstrip() for row in rows))
 
 
 def print_json(result: Mapping[str, object]) -> None:

@@ -1,32 +1,26 @@
 """The command ``softmanifold scaling``."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from softmanifold.cli import _output, _study
+from softmanifold.cli import _options, _output, _study
 from softmanifold.cli._program import ExitCode
-from softmanifold.cli._study_shapes import Numbers, joined, shape_options, shapes_from
+from softmanifold.cli._shapes import shape_options, shapes_from
 
 if TYPE_CHECKING:
     from softmanifold.studies import Scaling
-
-_PANELS: list[tuple[str, dict[str, str]]] = [("transition", {}), ("scaling", {})]
 
 
 @click.command(
     short_help="Locate a capacity by finite-size scaling.",
     epilog=_study.EPILOG,
-    context_settings={"show_default": True},
 )
 @shape_options
-@click.option(
+@_options.numbers(
     "-n",
     "--n-features",
-    type=Numbers(int),
-    multiple=True,
-    callback=joined,
+    kind=int,
     default=["25,50,100,200"],
     help="At least two numbers of features, N.",
 )
@@ -54,18 +48,16 @@ def scaling(as_json: bool, **options: Any) -> None:
     from softmanifold.studies._ensembles import describe
     from softmanifold.studies._scaling import doubts
 
-    files = _study.Files(options)
+    paths = _study.destinations(options)
     shape, *others = shapes_from(options)
     if others:
         raise click.UsageError(f"scaling takes one shape, but the options give {1 + len(others)}")
     result = studies.finite_size_scaling(shape, **options)
     if as_json:
-        fields = {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
-        tables = {name: fields[name].to_dict("records") for name in ("summary", "table")}
-        _output.print_json({**fields, "shape": describe(shape), **tables})
+        _study.print_json(result, {**vars(result), "shape": describe(shape)})
     else:
         _output.print_summary(_summary(result))
-    files.write(result, _PANELS)
+    _study.write(result, paths)
     if doubts(result):
         raise click.exceptions.Exit(ExitCode.NOT_CONVERGED)
 

@@ -1,12 +1,11 @@
 """What the commands that run a study share: their options, and the files they write."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from softmanifold.cli import _output
-from softmanifold.cli._decorators import together
+from softmanifold.cli import _options, _output
 
 if TYPE_CHECKING:
     from softmanifold.studies import Scaling, Sweep
@@ -16,12 +15,11 @@ EPILOG = (
     "Exit codes: 0 done, 1 bad input, 2 bad command line, 4 some instance failed or a result is "
     "in doubt (everything is still printed and saved), 130 interrupted."
 )
-_FILE = click.Path(readable=False)
-_OPTIONS = [
+study_options = _options.together(
     click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the study."),
     click.option(
         "--store",
-        type=_FILE,
+        type=_options.FILE,
         help="SQLite file that keeps each finished instance. The same command resumes from it.",
     ),
     click.option(
@@ -34,46 +32,26 @@ _OPTIONS = [
         help="Cores to use on this machine.  [default: every core]",
     ),
     click.option("--progress/--no-progress", default=True, help="Show a bar on standard error."),
-    click.option("-o", "--output", type=_FILE, help="CSV file for the table of instances."),
-    click.option("--summary", type=_FILE, help="CSV file for the summary."),
-    click.option("--plot", type=_FILE, help="File for the figure: .png, .pdf or .svg."),
-    click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the summary."),
-]
-study_options = together(_OPTIONS)
+    click.option("-o", "--output", type=_options.FILE, help="CSV file for the table of instances."),
+    click.option("--summary", type=_options.FILE, help="CSV file for the summary."),
+    _options.plot,
+    _options.as_json,
+)
 
 
-class Files:
-    """The files that a command was asked to write. They are checked before any work is done."""
-
-    def __init__(self, options: dict[str, Any]) -> None:
-        """Take their options out of `options`."""
-        given = {f"--{name}": options.pop(name) for name in ("output", "summary", "plot")}
-        self._paths = {option: path for option, path in given.items() if path is not None}
-        plot = self._paths.get("--plot")
-        store = {"--store": options["store"]} if options["store"] else {}
-        _output.check_destinations(store | self._paths)
-        if plot is not None:
-            _output.check_plot(plot)
-
-    def write(
-        self, result: "Sweep | Scaling", panels: Sequence[tuple[str, dict[str, str]]]
-    ) -> None:
-        """Write them. Each panel of the figure is a function of `plot`, with its options."""
-        from softmanifold.runner import _write_csv
-
-        for option, path in self._paths.items():
-            with _output.writing(path, option):
-                if option == "--plot":
-                    _draw(result, panels, path)
-                else:
-                    _write_csv(result.table if option == "--output" else result.summary, path)
+def destinations(options: dict[str, Any]) -> dict[str, str]:
+    """Take the files to write out of `options`, and check them together with the store."""
+    paths = {f"--{name}": options.pop(name) for name in ("output", "summary", "plot")}
+    return _output.destinations({"--store": options["store"] or None, **paths})
 
 
-def _draw(result: object, panels: Sequence[tuple[str, dict[str, str]]], path: str) -> None:
-    from softmanifold import plot
-    from softmanifold.plot import _canvas
+def print_json(result: "Sweep | Scaling", fields: dict[str, Any]) -> None:
+    """Print these fields, and each table as a list of rows."""
+    tables = {name: getattr(result, name).to_dict("records") for name in ("summary", "table")}
+    _output.print_json(fields | tables)
 
-    figure, axes = _canvas.panels(1, len(panels))
-    for ax, (name, options) in zip(axes, panels, strict=True):
-        getattr(plot, name)(result, ax, **options)
-    _canvas.save(figure, path)
+
+def write(result: "Sweep | Scaling", paths: dict[str, str]) -> None:
+    """Write the files that were asked for."""
+    summary = partial(result.to_csv, summary=True)
+    _output.write(paths, output=result.to_csv, summary=summary, plot=result.save_figure)

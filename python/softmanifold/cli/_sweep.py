@@ -4,37 +4,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from softmanifold.cli import _output, _study
+from softmanifold.cli import _options, _output, _study
 from softmanifold.cli._program import ExitCode
-from softmanifold.cli._study_shapes import Numbers, joined, shape_options, shapes_from
+from softmanifold.cli._shapes import shape_options, shapes_from
 
 if TYPE_CHECKING:
     from softmanifold.studies import Sweep
 
-_PANELS = [("sweep", {"y": name}) for name in ("norm", "k", "error")]
 _PRINTED = ["q", "q_stderr", "q_theory", "error", "error_stderr", "error_theory"]
-_LIST: dict[str, Any] = {"type": Numbers(float), "multiple": True, "callback": joined}
-_INTEGERS: dict[str, Any] = {**_LIST, "type": Numbers(int)}
 
 
 @click.command(
     short_help="Simulate random manifolds over a grid, beside the theory.",
     epilog=_study.EPILOG,
-    context_settings={"show_default": True},
 )
 @shape_options
-@click.option("--alpha", **_LIST, required=True, help="Load P/N.")
-@click.option(
-    "-c", "--c", **_LIST, default=["10"], help="Weight of the slack penalty; inf is allowed."
-)
-@click.option(
-    "-n",
-    "--n-features",
-    **_INTEGERS,
-    default=["200"],
-    help="Number of features, N.",
-)
-@click.option("--sigma", **_LIST, default=["0"], help="Noise at which the error is measured.")
+@_options.numbers("--alpha", required=True, help="Load P/N.")
+@_options.numbers("-c", "--c", default=["10"], help="Weight of the slack penalty; inf is allowed.")
+@_options.numbers("-n", "--n-features", kind=int, default=["200"], help="Number of features, N.")
+@_options.numbers("--sigma", default=["0"], help="Noise at which the error is measured.")
 @click.option(
     "--slack",
     type=click.Choice(["manifold", "center", "point"]),
@@ -64,28 +52,23 @@ def sweep(as_json: bool, **options: Any) -> None:
     ones. With no shape options the manifolds are points.
     """
     from softmanifold import studies
+    from softmanifold.studies._ensembles import describe
     from softmanifold.studies._sweep import CERTIFIED
 
-    files = _study.Files(options)
+    paths = _study.destinations(options)
     result = studies.sweep(shapes_from(options), **options)
     if as_json:
-        tables = {name: getattr(result, name).to_dict("records") for name in ("summary", "table")}
-        _output.print_json({"seed": result.seed, "shapes": _described(result), **tables})
+        shapes = {name: describe(shape) for name, shape in result.shapes.items()}
+        _study.print_json(result, {"seed": result.seed, "shapes": shapes})
     else:
         _print(result)
-    files.write(result, _PANELS)
+    _study.write(result, paths)
     if not result.table["status"].isin(CERTIFIED).all():
         raise click.exceptions.Exit(ExitCode.NOT_CONVERGED)
 
 
-def _described(result: "Sweep") -> dict[str, Any]:
-    from softmanifold.studies._ensembles import describe
-
-    return {name: describe(shape) for name, shape in result.shapes.items()}
-
-
 def _print(result: "Sweep") -> None:
-    from softmanifold.studies._sweep import AXES, varied_axes
+    from softmanifold.studies._grid import AXES, varied_axes
 
     summary, varied = result.summary, varied_axes(result.summary)
     statuses = result.table.drop_duplicates("seed")["status"].value_counts()

@@ -9,33 +9,30 @@ import click
 import numpy as np
 
 from softmanifold import theory as engine
-from softmanifold.cli import _output
+from softmanifold.cli import _options, _output
 from softmanifold.cli._program import ExitCode
-from softmanifold.cli._study_shapes import Numbers, joined, shapes_from
+from softmanifold.cli._shapes import shapes_from, variant_options
 from softmanifold.shapes import Ellipsoid, Point, Shape
 from softmanifold.theory import _arguments
 
 _MAX_ROWS = 1_000_000
 _ESTIMATES = ("q", "k", "ck", "manifold_error", "mean_slack", "radius", "dimension")
 _COLUMNS = ("alpha", "c", "sigma", "q", "k", "ck", "error", "manifold_error")
-_LIST: dict[str, Any] = {"type": Numbers(float), "multiple": True, "callback": joined}
 
 
 @click.command(
     short_help="Predict capacities, weights and errors from the mean-field theory.",
     epilog="Exit codes: 0 done, 1 a value out of range, 2 bad command line, 4 not converged (the "
     "result is still printed).",
-    context_settings={"show_default": True},
 )
 @click.option("--radius", type=float, help="Radius R of a sphere, in units of the centre's norm.")
 @click.option("--dim", type=float, help="Its dimension D, which may be fractional.")
-@click.option("--exponent", type=float, help="Make it an ellipsoid, with radii that decay so.")
-@click.option("--points", type=int, help="Make it a cloud of this many points of that surface.")
-@click.option("--radii", **_LIST, help="An ellipsoid's semi-axes, in place of the four above.")
-@click.option("--alpha", **_LIST, help="Load P/N. Without it, only capacities are printed.")
-@click.option("-c", "--c", **_LIST, help="Weight of the slack penalty, or inf.  [default: 10]")
+@variant_options
+@_options.numbers("--radii", help="An ellipsoid's semi-axes, in place of the four above.")
+@_options.numbers("--alpha", help="Load P/N. Without it, only capacities are printed.")
+@_options.numbers("-c", "--c", help="Weight of the slack penalty, or inf.  [default: 10]")
 @click.option("--optimal-c", is_flag=True, help="Use the c that gives the fewest errors.")
-@click.option("--sigma", **_LIST, help="Noise on the test samples.  [default: 0]")
+@_options.numbers("--sigma", help="Noise on the test samples.  [default: 0]")
 @click.option(
     "--slack",
     type=click.Choice(["manifold", "center"]),
@@ -49,13 +46,11 @@ _LIST: dict[str, Any] = {"type": Numbers(float), "multiple": True, "callback": j
     default="exact",
     help="For ellipsoids and clouds: their own equations, or the paper's spheres.",
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the draws.")
+@_options.seed
 @click.option("--rtol", default=5e-3, help="Relative accuracy of sampled results.")
 @click.option("--max-draws", default=2**20, help="Limit on the draws.")
-@click.option(
-    "--threads", "n_threads", type=click.IntRange(min=1), help="Threads.  [default: every core]"
-)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the summary.")
+@_options.threads
+@_options.as_json
 def theory(
     alpha: list[float],
     c: list[float],
@@ -133,12 +128,8 @@ def _predictions(
     state = engine.predict(shape, alpha, c, **options)
     columns = {"alpha": alpha, "c": c, "sigma": sigma}
     columns |= {"error": state.error(sigma), "error_stderr": state.error_stderr(sigma)}
-    names = [
-        *(name + end for name in _ESTIMATES for end in ("", "_stderr")),
-        "converged",
-        "n_draws",
-    ]
-    columns |= {name: getattr(state, name) for name in names}
+    names = [name + end for name in _ESTIMATES for end in ("", "_stderr")]
+    columns |= {name: getattr(state, name) for name in [*names, "converged", "n_draws"]}
     flat = (each.ravel() for each in np.broadcast_arrays(*columns.values()))
     return {
         name: each[0] if n_rows == 1 else each for name, each in zip(columns, flat, strict=True)
@@ -158,9 +149,8 @@ def _print(result: Mapping[str, Any]) -> None:
     _output.print_summary(lines)
     if "q" in result:
         columns = [[name, *_cells(result, name)] for name in _COLUMNS]
-        widths = [max(map(len, column)) for column in columns]
-        rows = ("  ".join(map(str.rjust, row, widths)) for row in zip(*columns, strict=True))
-        click.echo("\n" + "\n".join(rows))
+        click.echo()
+        _output.print_table(list(zip(*columns, strict=True)), str.rjust)
 
 
 def _cells(result: Mapping[str, Any], name: str) -> list[str]:

@@ -5,7 +5,7 @@ import itertools
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,23 +20,17 @@ from softmanifold.overparameterized._draw import draw_compact, stored_numbers
 from softmanifold.overparameterized._estimators import interpolator, svm
 from softmanifold.overparameterized._gram import Gram, workspace_bytes
 from softmanifold.overparameterized._model import Model, Spectrum, Teacher, as_spectrum
+from softmanifold.overparameterized._observables import OBSERVABLES
 from softmanifold.overparameterized._prediction import predicted_risks
-from softmanifold.overparameterized._risks import Risks, risks
-from softmanifold.overparameterized._support import predicted_support_fraction
-from softmanifold.overparameterized._thresholds import proliferation_probability
-from softmanifold.runner import _axis, _Job, _Runner, _Study, _summarize, _write_csv
+from softmanifold.overparameterized._risks import risks
+from softmanifold.runner import _axis, _Job, _Runner, _Study, _summarize, _Tables
 
-_MEASURED = [
-    "support_fraction",
-    "proliferated",
-    *(f"{name}_{risk.name}" for name in ("real", "binary", "svm") for risk in fields(Risks)),
-]
 _NOT_CONVERGED = "not_converged"
 _BYTES_PER_ROW = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(_Tables):
     """The result of `sweep`.
 
     Attributes
@@ -62,10 +56,6 @@ class Sweep:
         varied = [name for name in self.parameters if self.summary[name].nunique() > 1]
         shown = [*varied, "support_fraction", "real_regression", "binary_classification"]
         return f"Sweep of {len(self.table)} rows, with the summary\n{self.summary[shown]}"
-
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write `table`. An existing file is replaced only once the new one is complete."""
-        _write_csv(self.table, path)
 
 
 def sweep(
@@ -115,10 +105,10 @@ def sweep(
     """
     given = {"d": d, "spikes": spikes, "ratio": ratio, "exponent": exponent}
     shaping = {name: value for name, value in given.items() if value is not None}
+    spectrum = None if spectrum is None else as_spectrum(spectrum)
     make_spectrum = _family(list(shaping), spectrum)
     settings = {}
     if spectrum is not None:
-        spectrum = as_spectrum(spectrum)
         shaping, settings["spectrum"] = {"d": spectrum.d}, _digest(spectrum.levels, spectrum.counts)
     axes = {
         name: _axis(name, values, _CHECKS[name])
@@ -142,11 +132,11 @@ def sweep(
         known += [_predictions(model, size)] * repeats
     settings["teacher"] = _digest(model.teacher_features, model.teacher_weights)
     study = _Study("overparameterized", seed, settings)
-    with _Runner(
-        study, store=store, cluster=cluster, n_threads=n_threads, progress=progress
-    ) as runner:
-        table = runner.run(jobs, _MEASURED).join(pd.DataFrame(known))
-    summary = _summarize(table, [*axes, "d_2", "d_inf"], _MEASURED, usable=table["status"] == "ok")
+    with _Runner(study, store, cluster, n_threads, progress) as runner:
+        table = runner.run(jobs, [*OBSERVABLES]).join(pd.DataFrame(known))
+    summary = _summarize(
+        table, [*axes, "d_2", "d_inf"], [*OBSERVABLES], usable=table["status"] == "ok"
+    )
     if count := (table["status"] == _NOT_CONVERGED).sum():
         warnings.warn(
             f"the SVM did not converge on {count} of {len(table)} training sets; their rows have "
@@ -167,10 +157,10 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 }
 
 
-def _family(names: list[str], spectrum: Spectrum | ArrayLike | None) -> Callable[..., Spectrum]:
+def _family(names: list[str], spectrum: Spectrum | None) -> Callable[..., Spectrum]:
     """Return the function that makes a spectrum from the arguments that were given."""
     if spectrum is not None and not names:
-        return partial(_given, as_spectrum(spectrum))
+        return lambda d: spectrum
     families: dict[tuple[str, ...], Callable[..., Spectrum]] = {
         ("d",): Spectrum.isotropic,
         ("d", "spikes", "ratio"): Spectrum.bilevel,
@@ -182,10 +172,6 @@ def _family(names: list[str], spectrum: Spectrum | ArrayLike | None) -> Callable
     raise ValueError(
         f"give d alone, d with spikes and ratio, d with exponent, or spectrum alone; got {got}"
     )
-
-
-def _given(spectrum: Spectrum, d: int) -> Spectrum:
-    return spectrum
 
 
 def _model(
@@ -203,35 +189,18 @@ def _measure(make_model: Callable[[], Model], n: int, seed: int, n_threads: int)
     data = draw_compact(make_model(), n, seed, n_threads)
     gram = Gram(data.X, n_threads=n_threads)
     classifier = svm(gram, data.y)
-    fits = {
-        "real": interpolator(gram, data.z),
-        "binary": interpolator(gram, data.y),
-        "svm": classifier,
-    }
-    row: dict[str, Any] = {
-        "support_fraction": classifier.support_fraction,
-        "proliferated": int(classifier.support.all()),
-    }
-    for name, fit in fits.items():
-        row |= _columns(name, risks(data.model, fit))
+    fits = {"real": interpolator(gram, data.z), "binary": interpolator(gram, data.y)}
+    found = {name: risks(data.model, fit) for name, fit in {**fits, "svm": classifier}.items()}
+    row = {name: it.measure(classifier, found) for name, it in OBSERVABLES.items()}
     if not classifier.converged:
         row |= {"status": _NOT_CONVERGED, "message": f"the SVM's gap is {classifier.gap:.3g}"}
     return row
 
 
 def _predictions(model: Model, n: int) -> dict[str, float]:
-    spectrum = model.spectrum
-    theory = {name: np.nan for name in _MEASURED if not name.startswith("svm")}
-    if model.label_noise == 0.5:
-        theory["support_fraction"] = predicted_support_fraction(spectrum, n)
-        if len(spectrum.levels) == 1:
-            theory["proliferated"] = proliferation_probability(n, spectrum.d)
-    if spectrum.d > n:
-        predicted = predicted_risks(model, n)
-        theory |= _columns("real", predicted.real) | _columns("binary", predicted.binary)
-    named = {f"{name}_theory": value for name, value in theory.items()}
-    return {"d_2": spectrum.d_2, "d_inf": spectrum.d_inf, **named}
-
-
-def _columns(estimator: str, figures: Risks) -> dict[str, float]:
-    return {f"{estimator}_{name}": value for name, value in asdict(figures).items()}
+    predicted = predicted_risks(model, n) if model.spectrum.d > n else None
+    return {"d_2": model.spectrum.d_2, "d_inf": model.spectrum.d_inf} | {
+        f"{name}_theory": it.theory(model, n, predicted)
+        for name, it in OBSERVABLES.items()
+        if it.theory
+    }

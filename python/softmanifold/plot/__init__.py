@@ -1,9 +1,11 @@
 """Plots. Each is ``sm.plot.NAME(result, ax=None)``, and returns the Matplotlib axes it drew on."""
 
-from softmanifold.plot._analysis import geometry, layers, manifolds, predicted_error
+# A plot that a result's method writes to a file is defined beside that result.
+from softmanifold.analysis._plots import geometry, layers, manifolds, predicted_error
+from softmanifold.plot._fits import extrapolation, sphere_fit
 from softmanifold.plot._overparameterized import descent, risks, support_vectors
-from softmanifold.plot._scaling import scaling, transition
-from softmanifold.plot._sweep import extrapolation, sphere_fit, sweep
+from softmanifold.studies._scaling_plots import scaling, transition
+from softmanifold.studies._sweep_plot import sweep
 
 __all__ = [
     "descent",

@@ -1,14 +1,12 @@
 """Support vectors, risks and gradient descent in the overparameterized regime."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
 from matplotlib.axes import Axes
 
-from softmanifold._base import _checks
+from softmanifold._base import _canvas, _checks
 from softmanifold.overparameterized import Descent, Sweep
-from softmanifold.plot import _canvas
+from softmanifold.overparameterized._observables import OBSERVABLES
 
 _AXIS_LABELS = {
     "n": "samples $n$",
@@ -35,11 +33,7 @@ def support_vectors(result: Sweep, ax: Axes | None = None, *, x: str | None = No
     x : str, optional
         A parameter of the sweep, "d_2" or "d_inf"; by default the one with the most values.
     """
-    labels = {
-        "support_fraction": "fraction of support vectors",
-        "proliferated": "probability that all are",
-    }
-    return _curves(result, ax, x, labels, "fraction or probability")
+    return _curves(result, ax, x, ["support_fraction", "proliferated"], "fraction or probability")
 
 
 def risks(result: Sweep, ax: Axes | None = None, *, x: str | None = None) -> Axes:
@@ -50,12 +44,8 @@ def risks(result: Sweep, ax: Axes | None = None, *, x: str | None = None) -> Axe
     result, ax, x
         As for `support_vectors`.
     """
-    labels = {
-        "real_regression": "regression: interpolator",
-        "binary_classification": "classification: interpolator",
-        "svm_classification": "classification: SVM",
-    }
-    return _curves(result, ax, x, labels, "risk")
+    columns = ["real_regression", "binary_classification", "svm_classification"]
+    return _curves(result, ax, x, columns, "risk")
 
 
 def descent(result: Descent, ax: Axes | None = None) -> Axes:
@@ -78,9 +68,7 @@ def descent(result: Descent, ax: Axes | None = None) -> Axes:
     return _canvas.finish(ax, "gradient steps", "angle (radians)")
 
 
-def _curves(
-    result: Sweep, ax: Axes | None, x: str | None, labels: dict[str, str], ylabel: str
-) -> Axes:
+def _curves(result: Sweep, ax: Axes | None, x: str | None, columns: list[str], ylabel: str) -> Axes:
     _canvas.expect(result, Sweep, "overparameterized.sweep")
     sizes = result.summary[list(result.parameters)].nunique()
     if x is None:
@@ -90,22 +78,17 @@ def _curves(
     if x not in result.parameters:
         along = str(sizes[[name for name in _SPECTRUM_PARAMETERS if name in sizes]].idxmax())
     others = [name for name in result.parameters if name != along and sizes[name] > 1]
-    series = list(_series(result.summary.sort_values(x), others))
+    summary = result.summary.sort_values(x)
+    series = [rows for _, rows in summary.groupby(others)] if others else [summary]
 
     ax = _canvas.axes(ax)
-    palette = _canvas.colors(len(series) if others else len(labels))
-    for index, (name, rows) in enumerate(series):
-        for kind, (column, label) in enumerate(labels.items()):
-            color = palette[index if others else kind]
-            _canvas.measured(
-                ax,
-                rows[x],
-                rows[column],
-                rows[f"{column}_stderr"],
-                fmt=_MARKERS[kind],
-                color=color,
-                label=label + name,
-            )
+    palette = _canvas.colors(len(series) if others else len(columns))
+    for index, rows in enumerate(series):
+        values = "".join(f", {name} = {rows[name].iloc[0]:g}" for name in others)
+        for kind, column in enumerate(columns):
+            color, label = palette[index if others else kind], OBSERVABLES[column].label + values
+            style = {"fmt": _MARKERS[kind], "color": color, "label": label}
+            _canvas.measured(ax, rows[x], rows[column], rows[f"{column}_stderr"], **style)
             if (theory := f"{column}_theory") in rows:
                 ax.plot(rows[x], rows[theory], _LINES[kind], color=color)
     _canvas.set_scale(ax, result.summary[x])
@@ -115,11 +98,3 @@ def _curves(
         above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
         ax.legend(frameon=False, fontsize="x-small", **above)
     return ax
-
-
-def _series(summary: pd.DataFrame, by: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
-    if not by:
-        yield "", summary
-        return
-    for _, rows in summary.groupby(by):
-        yield "".join(f", {name} = {rows[name].iloc[0]:g}" for name in by), rows

@@ -9,7 +9,7 @@ It knows nothing of what the jobs compute. Every study is built from these parts
     ]
     with _Runner(_Study("name", seed), store=store, n_threads=n_threads) as runner:
         table = runner.run(jobs, columns=["risk"])
-    summary = _summarize(table, by=["n"], columns=["risk"])
+    summary = _summarize(table, by=["n"], columns=["risk"], usable=table["status"] == "ok")
 
 Users reach it through the ``store``, ``cluster``, ``n_threads`` and ``progress`` arguments of a
 study, so none of its names is public.
@@ -20,7 +20,7 @@ from softmanifold.runner._job import Job as _Job
 from softmanifold.runner._job import Study as _Study
 from softmanifold.runner._progress import progress_bar as _progress_bar
 from softmanifold.runner._runner import Runner as _Runner
+from softmanifold.runner._tables import Tables as _Tables
 from softmanifold.runner._tables import summarize as _summarize
-from softmanifold.runner._tables import write_csv as _write_csv
 
-__all__ = ["_Job", "_Runner", "_Study", "_axis", "_progress_bar", "_summarize", "_write_csv"]
+__all__ = ["_Job", "_Runner", "_Study", "_Tables", "_axis", "_progress_bar", "_summarize"]

@@ -13,35 +13,21 @@ from softmanifold.runner._job import Job, Study
 from softmanifold.runner._local import run_locally
 from softmanifold.runner._progress import progress_bar
 from softmanifold.runner._store import Store
-from softmanifold.runner._task import FAILED, OUT_OF_MEMORY, Row, Task
+from softmanifold.runner._task import ANOTHER_INSTANCE, FAILED, UNFINISHED, Row, Task
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# These may be the machine's fault, so a later run tries them again.
-_UNFINISHED = (FAILED, OUT_OF_MEMORY)
 
 
 class Runner:
     """Runs the jobs of one study, in one round or several. Use it in a ``with`` block.
 
-    Parameters
-    ----------
-    study : Study
-    store : path, optional
-        A SQLite file that keeps each finished row.
-    cluster : distributed.Client, Dask cluster or str, optional
-        Where to run; this machine by default.
-    n_threads : int, optional
-        The cores to use on this machine; all by default.
-    progress : bool
-        Whether to show a bar on standard error.
+    The other arguments are those of `softmanifold.sweep`.
     """
 
     def __init__(
         self,
         study: Study,
-        *,
         store: str | os.PathLike[str] | None = None,
         cluster: object = None,
         n_threads: int | None = None,
@@ -75,31 +61,34 @@ class Runner:
 
         Its columns are the parameters, "seed", the results named in `columns` (NaN where a job
         gave none), "status" and "message". The status is the job's own, or else "ok"; it is
-        "failed", with the reason in the message, if the job raised or killed its worker.
+        "failed", with the reason in the message, if the job raised or killed its worker. A stored
+        row that lacks a column is computed again; a warning names whatever is then still missing.
         """
         # Workers import this package too, and start twice as fast without pandas.
         import pandas as pd
 
-        self._compute(jobs, title or self._study.kind)
-        records = []
+        self._compute(jobs, columns, title or self._study.kind)
+        records, gaps = [], []
         for job in jobs:
             seed = self._study.seed_of(job)
             for view in job.views:
                 row = self._rows[job.key(view)]
-                records.append(
-                    {
-                        **job.parameters,
-                        **view,
-                        "seed": seed,
-                        **{name: row.results.get(name, float("nan")) for name in columns},
-                        "status": row.status,
-                        "message": row.results.get("message", ""),
-                    }
-                )
+                if lacking := row.lacking(columns):
+                    gaps.append(lacking)
+                results = {name: row.results.get(name, float("nan")) for name in columns}
+                outcome = {"status": row.status, "message": row.results.get("message", "")}
+                records.append({**job.parameters, **view, "seed": seed, **results, **outcome})
+        if gaps:
+            warnings.warn(
+                f"{len(gaps)} of {len(records)} rows lack {', '.join(sorted(set().union(*gaps)))}, "
+                "which the store does not hold and their seeds could not give again; they are NaN "
+                "there, and a new store would have them",
+                stacklevel=3,
+            )
         return pd.DataFrame(records)
 
     def _resume(self, store: Store) -> None:
-        finished = [row for row in store.rows() if row.status not in _UNFINISHED]
+        finished = [row for row in store.rows() if row.status not in UNFINISHED]
         self._rows = {row.key: row for row in finished}
         if others := {row.version for row in finished} - {_version.__version__}:
             warnings.warn(
@@ -108,11 +97,16 @@ class Runner:
                 stacklevel=4,
             )
 
-    def _compute(self, jobs: Sequence[Job], title: str) -> None:
+    def _compute(self, jobs: Sequence[Job], columns: Sequence[str], title: str) -> None:
+        def is_wanted(key: str) -> bool:
+            if (row := self._rows.get(key)) is None:
+                return True
+            return bool(row.lacking(columns)) and row.results.get("message") != ANOTHER_INSTANCE
+
         tasks = [
             Task(dataclasses.replace(job, views=views), self._study.seed_of(job))
             for job in jobs
-            if (views := [view for view in job.views if job.key(view) not in self._rows])
+            if (views := [view for view in job.views if is_wanted(job.key(view))])
         ]
         if not tasks:
             return
@@ -120,15 +114,17 @@ class Runner:
         bar = progress_bar(title, len(jobs), "instances", self._progress, len(jobs) - len(tasks))
         with bar, contextlib.closing(self._back_end(tasks)) as finished:
             for rows in finished:
+                for row in rows:
+                    stored = self._rows.get(row.key)
+                    self._rows[row.key] = stored.completed(row, columns) if stored else row
                 if self._store is not None:
-                    self._store.add(rows)
-                self._rows.update({row.key: row for row in rows})
+                    self._store.add([self._rows[row.key] for row in rows])
                 if rows[0].status == FAILED:
                     failures.append(rows[0].results["message"])
                 bar.update()
         if failures:
             warnings.warn(
-                f"{len(failures)} of {len(jobs)} instances failed, and have status {FAILED!r}; "
-                f"the first: {failures[0]}",
+                f"{len(failures)} of {len(jobs)} instances failed, and their new rows have status "
+                f"{FAILED!r}; the first: {failures[0]}",
                 stacklevel=4,
             )

@@ -119,21 +119,13 @@ class Store:
         stored = {"kind": kind, "seed": int(seed), **json.loads(settings)}
         wanted = {"kind": study.kind, "seed": study.seed, **json.loads(encode(study.settings))}
         for name in stored | wanted:
-            if stored.get(name) != wanted.get(name):
-                raise self._different(
-                    f"its {name} is {stored.get(name)!r}, not {wanted.get(name)!r}"
-                )
+            if (old := stored.get(name)) != (new := wanted.get(name)):
+                raise self._different(f"its {name} is {old!r}, not {new!r}")
         labels = [label for (label,) in self._file.execute("SELECT label FROM subjects")]
         if labels and study.subjects.keys().isdisjoint(labels):
             raise self._different(f"it is of {', '.join(labels)}, not {', '.join(study.subjects)}")
-        self._file.executemany(
-            "INSERT INTO subjects VALUES (?, ?)",
-            [
-                (label, encode(description))
-                for label, description in study.subjects.items()
-                if label not in labels
-            ],
-        )
+        subjects = [(label, encode(each)) for label, each in study.subjects.items()]
+        self._file.executemany("INSERT OR IGNORE INTO subjects VALUES (?, ?)", subjects)
 
     def _different(self, reason: str) -> ValueError:
         return ValueError(

@@ -4,28 +4,37 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from softmanifold._base import _atomic
+from softmanifold._base import _atomic, _checks
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+class Tables:
+    """The tables of a study's result."""
+
+    table: "pd.DataFrame"
+    summary: "pd.DataFrame"
+
+    def to_csv(self, path: str | os.PathLike[str], *, summary: bool = False) -> None:
+        """Write `table`, or else `summary`, in full precision.
+
+        An existing file is replaced only once the new one is complete.
+        """
+        table = self.summary if _checks.flag("summary", summary) else self.table
+        _atomic.write_text(path, table.to_csv(index=False, lineterminator="\n"))
+
+
 def summarize(
-    table: "pd.DataFrame",
-    by: Sequence[str],
-    columns: Sequence[str],
-    *,
-    usable: "pd.Series[bool] | None" = None,
+    table: "pd.DataFrame", by: Sequence[str], columns: Sequence[str], usable: "pd.Series[bool]"
 ) -> "pd.DataFrame":
     """Return a row for each value of `by`, in order of appearance.
 
     Each of `columns` gives its mean, ``NAME_stderr``, and any ``NAME_theory`` of the table.
-    They are taken over the `usable` rows, by default those that did not fail. "n_instances"
-    counts those, and "n_excluded" the others.
+    They are taken over the `usable` rows. "n_instances" counts those, and "n_excluded" the others.
     """
     import pandas as pd
 
-    usable = table["status"] != "failed" if usable is None else usable
     keys = [table[name] for name in by]
 
     def grouped(values: "pd.Series[Any]") -> Any:
@@ -42,8 +51,3 @@ def summarize(
             if theory in table:
                 summary[theory] = grouped(table[theory]).first()
     return pd.DataFrame(summary).reset_index()
-
-
-def write_csv(table: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
-    """Replace the file with the table, in full precision."""
-    _atomic.write_text(path, table.to_csv(index=False, lineterminator="\n"))

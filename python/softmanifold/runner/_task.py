@@ -5,9 +5,11 @@ import functools
 import json
 import threading
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from softmanifold._base import _checks, _version
@@ -15,6 +17,13 @@ from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.runner._job import Job, Values, encode
 
 FAILED, OUT_OF_MEMORY = "failed", "memory_limit"
+# These may be the machine's fault, so a later run tries them again.
+UNFINISHED = (FAILED, OUT_OF_MEMORY)
+# The status of a job that reached its own limits, and has no results.
+UNDECIDED = "undecided"
+ANOTHER_INSTANCE = "its seed no longer gives the stored values, so newer observables are missing"
+# Two solves of one instance agree to this, relative, and two instances seldom do.
+_SAME_INSTANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,27 @@ class Row:
     def status(self) -> str:
         """The job's own status, or else "ok"."""
         return str(self.results.get("status", "ok"))
+
+    def lacking(self, columns: Sequence[str]) -> list[str]:
+        """List the results that the row should have, and has not."""
+        wanted = () if self.status in (*UNFINISHED, UNDECIDED) else columns
+        return [name for name in wanted if name not in self.results]
+
+    def completed(self, fresh: Self, columns: Sequence[str]) -> Self:
+        """Add what the row lacks, if `fresh` is the same instance. No stored value changes.
+
+        A lazy draw follows the solver's steps, so another release or processor may make another
+        instance of the seed. The first column that both rows have tells.
+        """
+        if fresh.status in UNFINISHED:
+            return self
+        shared = [name for name in columns if name in self.results and name in fresh.results]
+        same = fresh.status == self.status and all(
+            np.isclose(self.results[name], fresh.results[name], _SAME_INSTANCE, equal_nan=True)
+            for name in shared[:1]
+        )
+        added = fresh.results if same else {"message": ANOTHER_INSTANCE}
+        return replace(self, results={**added, **self.results})
 
 
 @dataclass(frozen=True, eq=False)

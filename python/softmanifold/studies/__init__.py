@@ -21,18 +21,13 @@ __all__ = [
 ]
 
 # Imported on first use: a worker only solves, and starts twice as fast without pandas.
-_MODULES = {
-    "_extrapolation": ("Extrapolation", "extrapolate"),
-    "_scaling": ("Scaling", "finite_size_scaling"),
-    "_sphere_fit": ("SphereFit", "fit_sphere"),
-    "_sweep": ("Sweep", "sweep"),
-}
+_MODULES = ("_sweep", "_scaling", "_extrapolation", "_sphere_fit")
 
 
 def __getattr__(name: str) -> _typing.Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(_importlib.import_module(f"{__name__}.{module}"), name)
+    for module in _MODULES if name in __all__ else ():
+        if found := getattr(_importlib.import_module(f"{__name__}.{module}"), name, None):
+            return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

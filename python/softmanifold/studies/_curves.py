@@ -9,7 +9,9 @@ from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold.runner import _summarize
 from softmanifold.studies._extrapolation import Extrapolation
-from softmanifold.studies._sweep import CERTIFIED, Sweep, without_copies
+from softmanifold.studies._grid import without_copies
+from softmanifold.studies._observables import OBSERVABLES
+from softmanifold.studies._sweep import CERTIFIED, Sweep
 
 _KEYS = ("n_features", "alpha", "c", "sigma")
 _REQUIRED = {"slack": "manifold", "penalty": "l2"}
@@ -85,7 +87,7 @@ def _usable(table: pd.DataFrame, keys: list[str], observable: str) -> pd.DataFra
         table = table[table.groupby(keys)["trivial"].transform("max") == 0]
     for name in ("alpha", "sigma", observable):
         _checks.finite_array(f"column {name!r}", table[name], ["row"])
-    varied = ["alpha", "c", "sigma"] if observable == "error" else ["alpha", "c"]
+    varied = ["alpha", "c", "sigma"] if OBSERVABLES[observable].is_noisy else ["alpha", "c"]
     if (n_points := len(table.drop_duplicates(varied))) < 3:
         raise ValueError(
             f"data must have at least three different points at which w is never 0, got {n_points}"

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from softmanifold._base import _checks
+from softmanifold.studies._grid import AXES, varied_axes
 from softmanifold.studies._observables import OBSERVABLES
-from softmanifold.studies._sweep import AXES, Sweep, varied_axes
+from softmanifold.studies._sweep import Sweep
 
 # Each combination of these has a line of its own.
 _LINE_AXES = [name for name in AXES if name != "n_features"]
@@ -58,7 +59,7 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
     """
     if not isinstance(result, Sweep):
         raise ValueError(f"result must be what sweep returns, got {type(result).__name__}")
-    _checks.choice("observable", observable, OBSERVABLES)
+    _checks.choice("observable", observable, list(OBSERVABLES))
     exponent = _checks.number("exponent", exponent)
     summary = result._distinct(observable)
     if summary["n_features"].nunique() < 2 or summary["n_instances"].max() < 2:
@@ -66,21 +67,15 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
             "result must have at least two values of n_features and two certified repeats; it has "
             f"{summary['n_features'].nunique()} and {summary['n_instances'].max()}"
         )
-    records = []
+    records, stderr, theory = [], f"{observable}_stderr", f"{observable}_theory"
     for _, rows in summary.groupby(_LINE_AXES, sort=False):
-        usable = rows[rows[f"{observable}_stderr"].notna()]
+        usable, first = rows[rows[stderr].notna()], rows.iloc[0]
         limit, limit_stderr, slope, slope_stderr, chi_square = _line(usable, observable, exponent)
         records.append(
-            {
-                **rows.iloc[0][_LINE_AXES].to_dict(),
-                observable: limit,
-                f"{observable}_stderr": limit_stderr,
-                f"{observable}_theory": rows[f"{observable}_theory"].iloc[0],
-                "slope": slope,
-                "slope_stderr": slope_stderr,
-                "n_sizes": len(usable),
-                "chi_square": chi_square,
-            }
+            first[_LINE_AXES].to_dict()
+            | {observable: limit, stderr: limit_stderr, theory: first[theory]}
+            | {"slope": slope, "slope_stderr": slope_stderr}
+            | {"n_sizes": len(usable), "chi_square": chi_square}
         )
     return Extrapolation(pd.DataFrame(records), observable, exponent, result)
 

@@ -1,8 +1,9 @@
 """What a study measures on an instance, and the theory's value for each measurement."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,26 +13,96 @@ from softmanifold._base._checks import Floats
 from softmanifold._model._ensemble import _members, draw
 from softmanifold._model._solution import Solution
 from softmanifold.manifolds import _ShapedManifolds
+from softmanifold.runner._task import UNDECIDED
 from softmanifold.shapes import Point
 from softmanifold.studies import _cavity
 from softmanifold.studies._ensembles import Population, as_mixture
 from softmanifold.svm import solve
 from softmanifold.svm._decide import has_nonzero_solution, is_separable
+from softmanifold.theory import State
 
-OBSERVABLES = (
-    "q",
-    "norm",
-    "k",
-    "error",
-    "manifold_error",
-    "mean_slack",
-    "mean_square_slack",
-    "support",
-    "radius",
-    "dimension",
-    "trivial",
-)
 DECIDED = "decided"
+
+
+class Solved(NamedTuple):
+    """A solved instance with its k, R_M and D_M, and the noise at which it is tested."""
+
+    solution: Solution
+    k: float
+    radius: float
+    dimension: float
+    sigma: float = 0.0
+
+
+class Observable(NamedTuple):
+    """One quantity of a sweep. Its columns, its place in a store, its plots and its fits follow."""
+
+    name: str
+    label: str
+    measure: Callable[[Solved], Any]
+    # Of the state and the noise. By default they are the state's NAME and NAME_stderr.
+    theory: Callable[[State, ArrayLike], Any] | None = None
+    theory_stderr: Callable[[State, ArrayLike], Any] | None = None
+    is_noisy: bool = False
+    is_rate: bool = False  # It counts events, which may be too rare to have been seen.
+    is_fitted: bool = True  # `fit_sphere` takes it.
+
+    def predicted(self, state: State, sigma: ArrayLike, suffix: str = "") -> Floats:
+        """Return the theory's value, or with the suffix "_stderr" its standard error."""
+        if suffix and not np.any(state.n_draws):
+            return np.zeros(np.shape(state.q))
+        rule = self.theory_stderr if suffix else self.theory
+        return np.asarray(rule(state, sigma) if rule else getattr(state, self.name + suffix), float)
+
+
+# The runner knows a stored instance again by the first, which must therefore be continuous.
+_TABLE = (
+    Observable("q", "q = ‖w‖²/N", lambda it: it.solution.q),
+    Observable(
+        "norm",
+        "norm of the weights, √q",
+        lambda it: math.sqrt(it.solution.q),
+        lambda state, _: np.sqrt(state.q),
+        lambda state, _: np.sqrt(state.q + state.q_stderr) - np.sqrt(state.q),
+    ),
+    Observable("k", "order parameter k", lambda it: it.k),
+    Observable(
+        "error",
+        "sample error",
+        lambda it: it.solution.sample_error(it.sigma),
+        State.error,
+        State.error_stderr,
+        is_noisy=True,
+        is_rate=True,
+    ),
+    Observable(
+        "manifold_error",
+        "manifold error",
+        lambda it: 0.5 if it.solution.status == "trivial" else np.mean(it.solution.slacks > 1),
+        is_rate=True,
+    ),
+    Observable("mean_slack", "mean slack", lambda it: it.solution.slacks.mean()),
+    Observable("mean_square_slack", "mean square slack", lambda it: np.mean(it.solution.slacks**2)),
+    Observable(
+        "support",
+        "share of supporting manifolds",
+        lambda it: np.mean(it.solution.dual_weights > 0),
+        lambda state, _: 1 - state.regimes.interior,
+        lambda state, _: state.regimes.interior_stderr,
+        is_rate=True,
+    ),
+    Observable("radius", "anchor radius $R_M$", lambda it: it.radius, is_fitted=False),
+    Observable("dimension", "anchor dimension $D_M$", lambda it: it.dimension, is_fitted=False),
+    Observable(
+        "trivial",
+        "probability of w = 0",
+        lambda it: float(it.solution.status == "trivial"),
+        lambda state, _: state.q == 0,
+        lambda state, _: np.zeros(np.shape(state.q)),
+        is_fitted=False,
+    ),
+)
+OBSERVABLES = {it.name: it for it in _TABLE}
 
 
 @dataclass(frozen=True)
@@ -46,7 +117,7 @@ class Instance:
     slack: str
     penalty: str
 
-    def solve(self, seed: int, n_threads: int) -> tuple[Solution, dict[str, Any]]:
+    def solve(self, seed: int, n_threads: int) -> tuple[Solved, dict[str, Any]]:
         """Draw and solve, and measure all that does not depend on the noise."""
         manifolds, y = draw(self.shape, self.n_manifolds, self.n_features, seed, self.lazy)
         solution = solve(
@@ -58,22 +129,8 @@ class Instance:
             on_inseparable="least_slack",
             n_threads=n_threads,
         )
-        trivial = solution.status == "trivial"
-        k, radius, dimension = self._order(manifolds, y, solution)
-        return solution, {
-            "q": solution.q,
-            "norm": math.sqrt(solution.q),
-            "k": k,
-            "radius": radius,
-            "dimension": dimension,
-            "manifold_error": 0.5 if trivial else np.mean(solution.slacks > 1),
-            "mean_slack": solution.slacks.mean(),
-            "mean_square_slack": np.mean(solution.slacks**2),
-            "support": np.mean(solution.dual_weights > 0),
-            "trivial": float(trivial),
-            "gap": solution.gap,
-            "status": solution.status,
-        }
+        solved = Solved(solution, *self._order(manifolds, y, solution))
+        return solved, {**_measured(solved, False), "gap": solution.gap, "status": solution.status}
 
     def _order(
         self, manifolds: _ShapedManifolds, y: Floats, solution: Solution
@@ -92,10 +149,14 @@ class Instance:
         return (k, 0.0, 0.0) if self.slack == "manifold" else (k, math.nan, math.nan)
 
 
-def read(solved: tuple[Solution, dict[str, Any]], sigma: float) -> dict[str, Any]:
+def read(outcome: tuple[Solved, dict[str, Any]], sigma: float) -> dict[str, Any]:
     """Return an instance's measurements at one noise level."""
-    solution, measurements = solved
-    return {**measurements, "error": solution.sample_error(sigma)}
+    solved, measurements = outcome
+    return measurements | _measured(solved._replace(sigma=sigma), True)
+
+
+def _measured(solved: Solved, noisy: bool) -> dict[str, Any]:
+    return {name: it.measure(solved) for name, it in OBSERVABLES.items() if it.is_noisy == noisy}
 
 
 def decide(
@@ -112,13 +173,13 @@ def decide(
     test = has_nonzero_solution if transition == "soft" else is_separable
     answer = test(*draw(shape, n_manifolds, n_features, seed, lazy), n_threads=n_threads)
     if answer is None:
-        return {"status": "undecided"}
+        return {"status": UNDECIDED}
     return {"status": DECIDED, "solvable": float(answer)}
 
 
 def predict(
     shape: Population, slack: str, penalty: str, alpha: ArrayLike, c: ArrayLike, **options: Any
-) -> theory.State | None:
+) -> State | None:
     """Return the theory's state, or None for a problem that has no theory."""
     if isinstance(shape, Point):
         slack = "manifold"
@@ -127,35 +188,10 @@ def predict(
     return theory.predict(shape, alpha, c, slack, **options)
 
 
-def predicted(state: theory.State, name: str, sigma: ArrayLike) -> Floats:
-    """Return the theory's value of an observable."""
-    if name == "error":
-        return np.asarray(state.error(sigma))
-    if name == "norm":
-        return np.asarray(np.sqrt(state.q))
-    if name == "support":
-        return np.asarray(1 - state.regimes.interior)
-    if name == "trivial":
-        return np.asarray(state.q == 0, dtype=np.float64)
-    return np.asarray(getattr(state, name))
-
-
-def theory_columns(state: theory.State | None, sigma: float) -> dict[str, float]:
+def theory_columns(state: State | None, sigma: float) -> dict[str, float]:
     """Return the theory's part of a row: NaN if there is no theory."""
     return {
-        name + suffix: math.nan if state is None else float(value(state, name, sigma))
-        for name in OBSERVABLES
-        for suffix, value in [("_theory", predicted), ("_theory_stderr", _predicted_stderr)]
+        f"{name}_theory{end}": math.nan if state is None else float(it.predicted(state, sigma, end))
+        for name, it in OBSERVABLES.items()
+        for end in ("", "_stderr")
     }
-
-
-def _predicted_stderr(state: theory.State, name: str, sigma: ArrayLike) -> Floats:
-    if name == "trivial" or not np.any(state.n_draws):
-        return np.zeros(np.shape(state.q))
-    if name == "error":
-        return np.asarray(state.error_stderr(sigma))
-    if name == "norm":
-        return np.asarray(np.sqrt(state.q + state.q_stderr) - np.sqrt(state.q))
-    if name == "support":
-        return np.asarray(state.regimes.interior_stderr)
-    return np.asarray(getattr(state, f"{name}_stderr"))

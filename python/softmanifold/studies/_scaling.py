@@ -13,14 +13,13 @@ from scipy.special import chdtrc
 
 from softmanifold import theory
 from softmanifold._base import _checks
-from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.runner import _axis, _Runner, _Study, _summarize, _write_csv
+from softmanifold.runner import _axis, _Runner, _Study, _summarize
 from softmanifold.shapes import Cloud, Ellipsoid, Shape, Sphere
 from softmanifold.studies import _ensembles, _scaling_law
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._observables import DECIDED
-from softmanifold.studies._scaling_law import Law, Tally
+from softmanifold.studies._scaling_law import ScalingRecord, Tally
 from softmanifold.studies._trials import Trials
 
 _FIRST_REPEATS, _MAX_REPEATS = 30, 5000
@@ -30,7 +29,7 @@ _BYTES_PER_REPEAT = 30_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scaling:
+class Scaling(ScalingRecord):
     """The result of `finite_size_scaling`.
 
     An instance is solvable with probability ``Φ(−z)``, where
@@ -58,26 +57,6 @@ class Scaling:
         and "probability_fit".
     """
 
-    alpha_c: float
-    exponent: float
-    shift: float
-    width: float
-    alpha_c_stderr: float
-    exponent_stderr: float
-    shift_stderr: float
-    width_stderr: float
-    alpha_c_theory: float
-    alpha_c_theory_stderr: float
-    deviance: float
-    p_value: float
-    converged: bool
-    repeats: int
-    transition: str
-    shape: Population
-    seed: int
-    table: pd.DataFrame
-    summary: pd.DataFrame
-
     def __repr__(self) -> str:
         return (
             f"Scaling(transition={self.transition!r}, "
@@ -87,14 +66,15 @@ class Scaling:
             f"shift={self.shift:.3g} ± {self.shift_stderr:.2g}, p_value={self.p_value:.2g})"
         )
 
-    def probability(self, n_features: ArrayLike, alpha: ArrayLike) -> Floats:
-        """Return the fitted probability that an instance is solvable. The arguments broadcast."""
-        law = Law(self.alpha_c, self.shift, self.width, self.exponent)
-        return law.probability(n_features, alpha)
+    def save_figure(self, path: str | os.PathLike[str]) -> None:
+        """Write `plot.transition` and `plot.scaling` side by side, to a .png, .pdf or .svg file."""
+        from softmanifold._base import _canvas
+        from softmanifold.studies import _scaling_plots
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write `table`. An existing file is replaced only once the new one is complete."""
-        _write_csv(self.table, path)
+        figure, (left, right) = _canvas.panels(2)
+        _scaling_plots.transition(self, left)
+        _scaling_plots.scaling(self, right)
+        _canvas.save(figure, path)
 
 
 def finite_size_scaling(
@@ -151,9 +131,7 @@ def finite_size_scaling(
     subjects = {_ensembles.label(shape): _ensembles.describe(shape)}
     study = _Study("scaling", seed, {"transition": transition}, subjects)
 
-    with _Runner(
-        study, store=store, cluster=cluster, n_threads=n_threads, progress=progress
-    ) as runner:
+    with _Runner(study, store, cluster, n_threads, progress) as runner:
         # It is only reported, but comes first so that what it refuses costs no simulation.
         capacity = theory.capacity(shape, n_threads=n_threads)
         trials = Trials(runner, shape, transition)
@@ -162,7 +140,9 @@ def finite_size_scaling(
             wanted = {size: dict.fromkeys(window, count) for size, window in windows.items()}
             table = trials.run("measure", wanted)
             summary, tally = _count(table)
-            law, stderrs = _scaling_law.fit(tally), _stderrs(tally, study.seed)
+            law = _scaling_law.fit(tally)
+            refits = pd.DataFrame(_scaling_law.bootstrap(tally, study.seed))
+            stderrs = {f"{name}_stderr": float(refits[name].std()) for name in refits}
             excess = 3 * stderrs["alpha_c_stderr"] / (rtol * abs(law.alpha_c))
             converged = repeats is not None or excess <= 1
             if converged or count == _MAX_REPEATS:
@@ -226,11 +206,6 @@ def _count(table: pd.DataFrame) -> tuple[pd.DataFrame, Tally]:
     n_solvable = np.rint(summary["probability"].to_numpy() * n_decided).astype(np.int64)
     sizes, loads = summary["n_features"].to_numpy(float), summary["alpha"].to_numpy()
     return summary, Tally(sizes, loads, n_decided, n_solvable)
-
-
-def _stderrs(tally: Tally, seed: int) -> dict[str, float]:
-    laws = pd.DataFrame(_scaling_law.bootstrap(tally, seed))
-    return {f"{name}_stderr": float(laws[name].std()) for name in laws}
 
 
 def doubts(result: Scaling) -> list[str]:

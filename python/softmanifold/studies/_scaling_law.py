@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr, xlogy
 
 from softmanifold._base._checks import Floats, Integers
+from softmanifold.runner import _Tables
+from softmanifold.studies._ensembles import Population
 
 _N_RESAMPLES = 400
 # How far the fit may move from the search's estimates, in the logarithm of a centre or a width.
@@ -68,6 +71,36 @@ class Law:
         exponent = np.log(widths[0] / widths[1]) / np.log(sizes[1] / sizes[0])
         alpha_c, width = centers[0] - shift / sizes[0], widths[0] * sizes[0] ** exponent
         return cls(float(alpha_c), float(shift), float(width), float(exponent))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScalingRecord(_Tables):
+    """The fields of a `Scaling`, which its plots read."""
+
+    alpha_c: float
+    exponent: float
+    shift: float
+    width: float
+    alpha_c_stderr: float
+    exponent_stderr: float
+    shift_stderr: float
+    width_stderr: float
+    alpha_c_theory: float
+    alpha_c_theory_stderr: float
+    deviance: float
+    p_value: float
+    converged: bool
+    repeats: int
+    transition: str
+    shape: Population
+    seed: int
+    table: pd.DataFrame
+    summary: pd.DataFrame
+
+    def probability(self, n_features: ArrayLike, alpha: ArrayLike) -> Floats:
+        """Return the fitted probability that an instance is solvable. The arguments broadcast."""
+        law = Law(self.alpha_c, self.shift, self.width, self.exponent)
+        return law.probability(n_features, alpha)
 
 
 def fit(tally: Tally) -> Law:

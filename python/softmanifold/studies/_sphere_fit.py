@@ -14,20 +14,11 @@ from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.shapes import Sphere
-from softmanifold.studies import _curves, _observables
+from softmanifold.studies import _curves
 from softmanifold.studies._extrapolation import Extrapolation
+from softmanifold.studies._observables import OBSERVABLES
 from softmanifold.studies._sweep import Sweep
 
-_FITTED = (
-    "q",
-    "norm",
-    "k",
-    "error",
-    "manifold_error",
-    "mean_slack",
-    "mean_square_slack",
-    "support",
-)
 # The lowest and the highest (R, D). Below one dimension a sphere has no samples.
 _BOUNDS = np.array([[1e-3, 1.0], [1e2, 1e4]])
 # Trial spheres: their radii, and their soft capacities in units of the highest load measured.
@@ -36,7 +27,6 @@ _TRIAL_CAPACITIES = np.array([0.7, 1.15, 1.7, 3.5, 15.0])
 # No point is trusted beyond this share of the mean standard error. A rate gets the wider floor:
 # if its events are too rare to have been seen, its scatter is almost 0 and says nothing.
 _FLOOR, _RATE_FLOOR = 1e-3, 0.1
-_RATES = ("error", "manifold_error", "support")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,7 +103,9 @@ def fit_sphere(
     ConvergenceWarning
         If the data do not fix a sphere with R from 0.001 to 100 and D from 1 to 10,000.
     """
-    _checks.choice("observable", observable, _FITTED)
+    _checks.choice(
+        "observable", observable, [name for name, it in OBSERVABLES.items() if it.is_fitted]
+    )
     curves = _curves.read(data, observable)
     table = curves.table
     measured = table[observable].to_numpy(float)
@@ -122,7 +114,7 @@ def fit_sphere(
     def model(logarithms: Floats) -> Floats:
         sphere = Sphere(*np.exp(logarithms))
         state = theory.predict(sphere, table["alpha"], table["c"], n_threads=n_threads)
-        return _observables.predicted(state, observable, table["sigma"])
+        return OBSERVABLES[observable].predicted(state, table["sigma"])
 
     def residuals(logarithms: Floats) -> Floats:
         return np.asarray((model(logarithms) - measured) / scales)
@@ -192,6 +184,5 @@ def _scales(curves: _curves.Curves, observable: str) -> Floats:
     errors = curves.table[f"{observable}_stderr"].to_numpy(float)
     if curves.noise is None or not errors.any():
         return np.full(len(errors), curves.table[observable].abs().max() or 1.0)
-    return np.asarray(
-        np.maximum(errors, (_RATE_FLOOR if observable in _RATES else _FLOOR) * errors.mean())
-    )
+    floor = _RATE_FLOOR if OBSERVABLES[observable].is_rate else _FLOOR
+    return np.asarray(np.maximum(errors, floor * errors.mean()))

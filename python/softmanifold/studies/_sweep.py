@@ -4,9 +4,9 @@ import itertools
 import math
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from numbers import Real
 from typing import Any, Self
 
@@ -17,12 +17,12 @@ from numpy.typing import ArrayLike
 from softmanifold._base import _checks
 from softmanifold._model._problem import c_values
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.runner import _axis, _Job, _progress_bar, _Runner, _Study, _summarize, _write_csv
+from softmanifold.runner import _axis, _Job, _progress_bar, _Runner, _Study, _summarize
 from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._ensembles import Population
+from softmanifold.studies._grid import AXES, SweepRecord, varied_axes
 from softmanifold.studies._observables import OBSERVABLES, Instance
 
-AXES = ("shape", "slack", "penalty", "n_features", "alpha", "c", "sigma")
 CERTIFIED = ("optimal", "trivial")
 # The theory does not depend on N.
 _THEORY_AXES = ["shape", "slack", "penalty", "alpha", "c", "sigma"]
@@ -33,12 +33,12 @@ _MAX_DENSE_ENTRIES = 2**24
 _BYTES_PER_ROW = 6000
 
 Rule = Callable[[Population, float, float, str], Any]
-# For each shape, slack and load: every c, with the noise levels at which it is measured.
-Penalties = Mapping[tuple[str, str, float], Mapping[float, list[float]]]
+# A point of the grid up to c, with the noise levels at which it is measured.
+GridPoint = tuple[dict[str, Any], list[float]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(SweepRecord):
     """The result of `sweep`. docs/studies.md lists the columns.
 
     Attributes
@@ -53,20 +53,19 @@ class Sweep:
     seed : int
     """
 
-    table: pd.DataFrame
-    summary: pd.DataFrame
-    shapes: Mapping[str, Population]
-    seed: int
-    # False if a rule chose c, which then follows the other axes.
-    _c_is_axis: bool = True
-
     def __repr__(self) -> str:
         shown = self.summary[[*varied_axes(self.summary), "q", "q_stderr", "q_theory"]]
         return f"Sweep of {len(self.table)} rows, with the summary\n{shown}"
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write `table`. An existing file is replaced only once the new one is complete."""
-        _write_csv(self.table, path)
+    def save_figure(self, path: str | os.PathLike[str]) -> None:
+        """Write `plot.sweep` of √q, k and the sample error to one .png, .pdf or .svg file."""
+        from softmanifold._base import _canvas
+        from softmanifold.studies import _sweep_plot
+
+        figure, axes = _canvas.panels(3)
+        for ax, y in zip(axes, ["norm", "k", "error"], strict=True):
+            _sweep_plot.sweep(self, ax, y=y)
+        _canvas.save(figure, path)
 
     def select(self, **values: object) -> Self:
         """Return a part of the grid, as in ``result.select(sigma=0, c=[1, 10])``.
@@ -102,10 +101,6 @@ class Sweep:
             if found:
                 return each
         raise ValueError(f"{name}={value!r} is not in the sweep, which has {present}")
-
-    def _distinct(self, observable: str) -> pd.DataFrame:
-        """Return the summary, less the noise levels that only repeat an observable."""
-        return without_copies(self.summary, observable) if self._c_is_axis else self.summary
 
 
 def sweep(
@@ -191,31 +186,19 @@ def sweep(
     subjects = {name: _ensembles.describe(each) for name, each in shapes.items()}
     study = _Study("sweep", seed, subjects=subjects)
 
-    with _Runner(
-        study, store=store, cluster=cluster, n_threads=n_threads, progress=progress
-    ) as runner:
+    with _Runner(study, store, cluster, n_threads, progress) as runner:
         # The theory comes first, so that whatever it refuses costs no simulation.
-        penalties = _penalties(grid, shapes)
-        predictions = _predictions(grid, shapes, penalties, theory, n_threads, progress)
-        table = runner.run(_jobs(grid, shapes, penalties, repeats, lazy), [*OBSERVABLES, "gap"])
+        points = _points(grid, shapes)
+        predictions = _predictions(points, shapes, theory, n_threads, progress)
+        table = runner.run(list(_jobs(points, shapes, repeats, lazy)), [*OBSERVABLES, "gap"])
 
     measurements = [name + suffix for name in OBSERVABLES for suffix in _SUFFIXES]
     table = table.merge(predictions, on=_THEORY_AXES, how="left")[
         [*AXES, "repeat", "n_manifolds", "lazy", "seed", "status", "gap", *measurements, "message"]
     ]
     _warn_of_uncertified(table)
-    summary = _summarize(table, AXES, OBSERVABLES, usable=table["status"].isin(CERTIFIED))
+    summary = _summarize(table, AXES, [*OBSERVABLES], usable=table["status"].isin(CERTIFIED))
     return Sweep(table, summary, shapes, study.seed, not callable(c))
-
-
-def varied_axes(table: pd.DataFrame) -> list[str]:
-    """List the axes of the grid that take several values in a table."""
-    return [name for name in AXES if name in table and table[name].nunique() > 1]
-
-
-def without_copies(table: pd.DataFrame, observable: str) -> pd.DataFrame:
-    """Keep one noise level of a sweep, unless the observable depends on the noise."""
-    return table if observable == "error" else table[table["sigma"] == table["sigma"].min()]
 
 
 def _c_value(name: str, value: Any) -> float:
@@ -239,7 +222,10 @@ def _check_grid(
         )
     if "point" in grid["slack"] and lazy:
         raise ValueError("slack='point' needs dense instances, so lazy cannot be True")
-    if grid["slack"] == ["point"] and not any(map(_has_vertices, shapes.values())):
+    if grid["slack"] == ["point"] and not any(
+        all(member._vertices() is not None for member in _ensembles.as_mixture(shape).shapes)
+        for shape in shapes.values()
+    ):
         raise ValueError(
             f"slack='point' has no meaning for {', '.join(shapes)}: it needs finitely many "
             "points; use slack='manifold' or 'center', or a Cloud"
@@ -248,69 +234,52 @@ def _check_grid(
     _checks.fits_in_memory(f"a sweep of {n_rows} rows", n_rows * _BYTES_PER_ROW)
 
 
-def _has_vertices(shape: Population) -> bool:
-    return all(member._vertices() is not None for member in _ensembles.as_mixture(shape).shapes)
+def _points(grid: Mapping[str, list[Any]], shapes: Mapping[str, Population]) -> list[GridPoint]:
+    """List the points of the grid, in its order."""
 
-
-def _penalties(grid: Mapping[str, list[Any]], shapes: Mapping[str, Population]) -> Penalties:
-    points = list(itertools.product(grid["shape"], grid["slack"], grid["alpha"]))
-    if not callable(rule := grid["c"][0]):
-        return dict.fromkeys(points, dict.fromkeys(grid["c"], grid["sigma"]))
-    penalties: dict[Any, dict[float, list[float]]] = {point: {} for point in points}
-    for (name, slack, alpha), sigma in itertools.product(points, grid["sigma"]):
-        c = _c_value("what the rule for c returns", rule(shapes[name], alpha, sigma, slack))
+    @cache
+    def by_rule(name: str, alpha: float, sigma: float, slack: str) -> float:
+        c = grid["c"][0](shapes[name], alpha, sigma, slack)
         # Seeds and stores depend on c, and the last digits of a search differ between processors.
-        penalties[name, slack, alpha].setdefault(float(f"{c:.3g}"), []).append(sigma)
-    return penalties
+        return float(f"{_c_value('what the rule for c returns', c):.3g}")
 
-
-def _points(
-    grid: Mapping[str, list[Any]], axes: Sequence[str], penalties: Penalties
-) -> list[tuple[dict[str, Any], list[float]]]:
-    """List the points along some axes, which end in c and sigma, each with its noise levels."""
-    names = axes[:-2]
-    return [
-        ({**point, "c": c}, sigmas)
-        for values in itertools.product(*(grid[name] for name in names))
-        for point in [dict(zip(names, values, strict=True))]
-        for c, sigmas in penalties[point["shape"], point["slack"], point["alpha"]].items()
-    ]
+    points = []
+    for values in itertools.product(*(grid[name] for name in AXES[:-2])):
+        point = dict(zip(AXES, values, strict=False))
+        levels: dict[float, list[float]] = {}
+        for c, sigma in itertools.product(grid["c"], grid["sigma"]):
+            if callable(c):
+                c = by_rule(point["shape"], point["alpha"], sigma, point["slack"])
+            levels.setdefault(c, []).append(sigma)
+        points += [({**point, "c": c}, sigmas) for c, sigmas in levels.items()]
+    return points
 
 
 def _jobs(
-    grid: Mapping[str, list[Any]],
-    shapes: Mapping[str, Population],
-    penalties: Penalties,
-    repeats: int,
-    lazy: bool | None,
-) -> list[_Job]:
-    jobs = []
-    for point, sigmas in _points(grid, AXES, penalties):
+    points: list[GridPoint], shapes: Mapping[str, Population], repeats: int, lazy: bool | None
+) -> Iterator[_Job]:
+    for point, sigmas in points:
         views = [{"sigma": sigma} for sigma in sigmas]
         n_manifolds = round(point["alpha"] * point["n_features"])
         size = (shapes[point["shape"]], n_manifolds, point["n_features"])
         by_rule = point["slack"] != "point" and _ensembles.n_entries(*size) > _MAX_DENSE_ENTRIES
         is_lazy = by_rule if lazy is None else bool(lazy)
         instance = Instance(*size, is_lazy, point["c"], point["slack"], point["penalty"])
-        point |= {"n_manifolds": n_manifolds, "lazy": is_lazy}
+        each = point | {"n_manifolds": n_manifolds, "lazy": is_lazy}
         memory = _ensembles.memory(*size, is_lazy)
-        jobs += [
-            _Job({**point, "repeat": repeat}, instance.solve, memory, views, _observables.read)
-            for repeat in range(repeats)
-        ]
-    return jobs
+        for repeat in range(repeats):
+            yield _Job({**each, "repeat": repeat}, instance.solve, memory, views, _observables.read)
 
 
 def _predictions(
-    grid: Mapping[str, list[Any]],
+    points: list[GridPoint],
     shapes: Mapping[str, Population],
-    penalties: Penalties,
     wanted: bool,
     n_threads: int | None,
     progress: bool,
 ) -> pd.DataFrame:
     """Tabulate the theory, a point at a time so that none depends on the rest of the grid."""
-    points = _points(grid, _THEORY_AXES, penalties)
+    points = [each for each in points if each[0]["n_features"] == points[0][0]["n_features"]]
     records = []
     with _progress_bar("theory", len(points), "points", progress) as bar:
         for point, sigmas in points:
@@ -322,7 +291,7 @@ def _predictions(
                 for sigma in sigmas
             ]
             bar.update()
-    return pd.DataFrame(records)
+    return pd.DataFrame(records).drop(columns="n_features")
 
 
 def _warn_of_uncertified(table: pd.DataFrame) -> None:

@@ -1,23 +1,20 @@
-"""The HTML report of ``softmanifold analyze``: one file, with no scripts and no links."""
+"""The HTML report of analyses: one file, with no scripts and no links."""
 
 import base64
-import functools
 import html
 import io
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib
-from matplotlib.axes import Axes
 
-from softmanifold import plot
+from softmanifold._base import _canvas
 from softmanifold._base._text import printable
 from softmanifold._base._version import __version__
-from softmanifold.analysis import Analysis
-from softmanifold.cli import _analyze_report
-from softmanifold.cli._analyze_sets import Finding
-from softmanifold.plot import _canvas
+from softmanifold.analysis import _plots, _report
+from softmanifold.analysis._record import MEASURES, QUANTITIES, AnalysisRecord
 
 _HEAD = """\
 <!DOCTYPE html>
@@ -53,14 +50,6 @@ _TERMS = {
     "±": "One standard error of the random draws, unless a line says spread. So are the bars and "
     "bands of the plots. It does not say how much new trials would change a figure.",
 }
-_COMPARED = {
-    "hard": "Hard capacity.",
-    "soft": "Soft capacity.",
-    "correlation": "Mean absolute cosine between two centres.",
-    "radius": "Mean radius.",
-    "dimension": "Mean dimension.",
-    "participation_ratio": "Participation ratio of all samples.",
-}
 _PREDICTED = {
     "c": "Predicted error against c, in the data's units.",
     "alpha": "Predicted error against the load.",
@@ -74,67 +63,50 @@ _SVG: dict[Any, Any] = {
 }
 
 
-def page(findings: Sequence[Finding]) -> str:
-    """Return the report."""
+def page(analyses: _report.Named, about: Mapping[Any, Mapping[str, str]]) -> str:
+    """Return the report. `about` has further lines on each data set."""
     parts = [_HEAD, _tag("title", "Manifold analysis"), _tag("h1", "Manifold analysis")]
-    if len(findings) > 1:
-        parts += _comparison(findings)
-    for finding in findings:
-        parts += _section(finding)
+    if len(analyses) > 1:
+        parts += _comparison(analyses)
+    for name, analysis in analyses.items():
+        parts += _section(analysis, {"Data": name, **about.get(name, {})})
     parts.append(_tag("h2", "How to read this"))
-    parts += [_tag("p", note) for note in _analyze_report.notes(findings)]
+    parts += [_tag("p", note) for note in _report.notes(analyses)]
     parts.append(_table(_TERMS.items()))
     credit = f"softmanifold {__version__}, after Cohen & Sompolinsky (2022)"
     return "\n".join([*parts, _tag("footer", credit), "</html>\n"])
 
 
-def _comparison(findings: Sequence[Finding]) -> Iterator[str]:
-    header, *rows = _analyze_report.comparison(findings)
+def _comparison(analyses: _report.Named) -> Iterator[str]:
+    header, *rows = _report.comparison(analyses)
     yield _tag("h2", "Side by side")
     yield _table(rows, header)
-    if doubtful := [finding.name for finding in findings if finding.warnings]:
+    if doubtful := [str(name) for name, analysis in analyses.items() if analysis.warnings]:
         yield _warning(f"See the warnings below for: {'; '.join(doubtful)}")
-    analyses = {finding.name: finding.analysis for finding in findings}
-    yield _plots(
-        {caption: functools.partial(plot.layers, analyses, y=y) for y, caption in _COMPARED.items()}
+    yield _figures(
+        {it.caption: partial(_plots.layers, analyses, y=y) for y, it in QUANTITIES.items()}
     )
 
 
-def _section(finding: Finding) -> Iterator[str]:
-    analysis = finding.analysis
-    yield _tag("h2", finding.source)
-    yield from map(_warning, finding.warnings)
-    yield _table(_analyze_report.lines(finding).items())
-    drawings: dict[str, Callable[[Axes], object]] = {}
-    if analysis.prediction:
-        for x, caption in _PREDICTED.items():
-            drawings[caption] = functools.partial(plot.predicted_error, analysis, x=x)
-    drawings |= {
-        "Each manifold's capacity; the lines are the overall values.": functools.partial(
-            plot.manifolds, analysis
-        ),
-        "Each manifold's radius and dimension.": functools.partial(plot.geometry, analysis),
+def _section(analysis: AnalysisRecord, about: dict[str, str]) -> Iterator[str]:
+    yield _tag("h2", about.pop("Data"))
+    yield from map(_warning, analysis.warnings)
+    sizes = _report.sizes(analysis.manifolds.n_samples, analysis.n_features)
+    yield _table((sizes | about | _report.lines(analysis)).items())
+    predicted = _PREDICTED if analysis.prediction else {}
+    drawings: dict[str, Any] = {
+        **{caption: partial(_plots.predicted_error, x=x) for x, caption in predicted.items()},
+        "Each manifold's capacity; the lines are the overall values.": _plots.manifolds,
+        "Each manifold's radius and dimension.": _plots.geometry,
     }
-    yield _plots(drawings)
-    yield f"<details><summary>Table of manifolds</summary>{_manifolds(analysis)}</details>"
-
-
-def _manifolds(analysis: Analysis) -> str:
-    columns = {
-        "hard": "Hard capacity",
-        "soft": "Soft capacity",
-        "radius": "Radius",
-        "dimension": "Dimension",
-    }
+    yield _figures({caption: partial(draw, analysis) for caption, draw in drawings.items()})
     rows = (
-        [
-            row["name"],
-            row["n_samples"],
-            *(_analyze_report.estimate(row[name], row[f"{name}_stderr"]) for name in columns),
-        ]
+        [row["name"], row["n_samples"]]
+        + [_report.estimate(row[name], row[f"{name}_stderr"]) for name in MEASURES]
         for row in analysis.table.to_dict("records")
     )
-    return _table(rows, ["Manifold", "Samples", *columns.values()])
+    table = _table(rows, ["Manifold", "Samples", *_report.HEADINGS])
+    yield f"<details><summary>Table of manifolds</summary>{table}</details>"
 
 
 def _tag(name: str, text: object, attributes: str = "") -> str:
@@ -155,7 +127,7 @@ def _table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:
     return f"<table>{head}<tbody>\n{body}\n</tbody></table>"
 
 
-def _plots(drawings: dict[str, Callable[[Axes], object]]) -> str:
+def _figures(drawings: dict[str, Callable[[Any], object]]) -> str:
     figures = "\n".join(
         f'<figure><img alt="{html.escape(caption)}" src="data:image/svg+xml;base64,{_svg(draw)}">'
         f"{_tag('figcaption', caption)}</figure>"
@@ -164,11 +136,11 @@ def _plots(drawings: dict[str, Callable[[Axes], object]]) -> str:
     return f'<div class="plots">\n{figures}\n</div>'
 
 
-def _svg(draw: Callable[[Axes], object]) -> str:
+def _svg(draw: Callable[[Any], object]) -> str:
     image = io.BytesIO()
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, (ax,) = _canvas.panels(1, 1)
+        figure, (ax,) = _canvas.panels(1)
         draw(ax)
         figure.savefig(image, format="svg", metadata={"Date": None})
     return base64.b64encode(image.getvalue()).decode()

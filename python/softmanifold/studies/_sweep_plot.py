@@ -1,4 +1,4 @@
-"""Plots of sweeps, and of the fits to them."""
+"""The plot of a sweep, and the parts that the other plots of studies share."""
 
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -8,32 +8,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from softmanifold._base import _checks
+from softmanifold._base import _canvas, _checks
 from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.plot import _canvas
 from softmanifold.shapes import Point, Sphere
-from softmanifold.studies import Extrapolation, SphereFit, Sweep, _ensembles, _observables
-from softmanifold.studies._sweep import varied_axes, without_copies
+from softmanifold.studies import _ensembles, _observables
+from softmanifold.studies._grid import SweepRecord, varied_axes
+from softmanifold.studies._observables import OBSERVABLES
 
-_NUMERIC_AXES = ("alpha", "c", "sigma", "n_features")
 _SYMBOLS = {"alpha": "α", "c": "c", "sigma": "σ", "n_features": "N"}
-_LABELS = {
+AXIS_LABELS = {
     "alpha": "load α = P/N",
     "c": "slack penalty c",
     "sigma": "noise σ",
     "n_features": "features N",
-    "q": "q = ‖w‖²/N",
-    "norm": "norm of the weights, √q",
-    "k": "order parameter k",
-    "error": "sample error",
-    "manifold_error": "manifold error",
-    "mean_slack": "mean slack",
-    "mean_square_slack": "mean square slack",
-    "support": "share of supporting manifolds",
-    "radius": "anchor radius $R_M$",
-    "dimension": "anchor dimension $D_M$",
-    "trivial": "probability of w = 0",
 }
 # A curve starts with this many points. Its pieces are then halved, up to so many times, until each
 # is straight to this share of the curve's height.
@@ -43,7 +31,7 @@ _PATTERNS = (("o", "-"), ("s", "--"), ("^", ":"))
 
 
 def sweep(
-    result: Sweep | Mapping[str, Sweep],
+    result: SweepRecord | Mapping[str, SweepRecord],
     ax: Axes | None = None,
     *,
     y: str = "q",
@@ -60,19 +48,11 @@ def sweep(
     x : {"alpha", "c", "sigma", "n_features"}, optional
         By default the one with the most values. Every other axis that varies gives a series, and
         along c the value infinity is left out.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
     """
     results: Any = result if isinstance(result, Mapping) and result else {"": result}
     for each in results.values():
-        _canvas.expect(each, Sweep, "sweep")
-    _checks.choice("y", y, _observables.OBSERVABLES)
-    return _sweeps(results, ax, x, y)
-
-
-def _sweeps(results: Mapping[str, Sweep], ax: Axes | None, x: str | None, y: str) -> Axes:
+        _canvas.expect(each, SweepRecord, "sweep")
+    _checks.choice("y", y, list(OBSERVABLES))
     # The names tell the sweeps apart, and a c that a rule chose follows the other axes.
     axes = {
         name
@@ -80,7 +60,7 @@ def _sweeps(results: Mapping[str, Sweep], ax: Axes | None, x: str | None, y: str
         for name in varied_axes(each.summary)
         if name != "c" or each._c_is_axis
     }
-    x = _horizontal(pd.concat([each.summary for each in results.values()]), y, x, axes)
+    x = horizontal(pd.concat([each.summary for each in results.values()]), y, x, axes)
     summary = pd.concat(
         (each.summary if x == "sigma" else each._distinct(y)).assign(sweep=name)
         for name, each in results.items()
@@ -96,84 +76,21 @@ def _sweeps(results: Mapping[str, Sweep], ax: Axes | None, x: str | None, y: str
         if rows[f"{y}_theory"].notna().any():
             source = results[rows["sweep"].iloc[0]]
             shape = source.shapes[rows["shape"].iloc[0]] if source._c_is_axis else None
-            ax.plot(*_theory_curve(shape, rows, x, y, logarithmic), line, color=style["color"])
+            ax.plot(*theory_curve(shape, rows, x, y, logarithmic), line, color=style["color"])
     if np.isinf(summary["c"]).any() and y in ("q", "norm") and summary[y].max() > 0:
         # The theory diverges at the hard capacity.
         ax.set_ylim(np.array([-0.05, 1.5]) * summary[y].max())
     if summary[f"{y}_theory"].notna().any():
-        _add_key(ax, "simulation", "theory")
-    return _canvas.finish(ax, _LABELS[x], _LABELS[y])
+        add_key(ax, "simulation", "theory")
+    return _canvas.finish(ax, AXIS_LABELS[x], OBSERVABLES[y].label)
 
 
-def extrapolation(result: Extrapolation, ax: Axes | None = None) -> Axes:
-    """Draw the means against 1/N, with the fitted lines, their limits, and the theory's values.
-
-    Parameters
-    ----------
-    result : Extrapolation
-    ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-    """
-    _canvas.expect(result, Extrapolation, "extrapolate")
-    ax, y = _canvas.axes(ax), result.observable
-    summary = result.sweep._distinct(y)
-    for rows, style in _series(summary, "n_features"):
-        line = result.table.merge(rows.iloc[:1][[*varied_axes(result.table), "shape"]]).iloc[0]
-        x = rows["n_features"].to_numpy(float) ** -result.exponent
-        ends, color = np.array([0, x.max()]), style["color"]
-        _canvas.measured(ax, x, rows[y], rows[f"{y}_stderr"], **style)
-        ax.plot(ends, line[y] + line["slope"] * ends, color=color)
-        _canvas.measured(ax, [0], [line[y]], [line[f"{y}_stderr"]], color=color, fmt="s", capsize=3)
-        ax.plot(ends, [line[f"{y}_theory"]] * 2, color=color, linestyle=":")
-    _add_key(ax, "simulation", "fit")
-    ax.plot([], [], ":", color="gray", label="theory")
-    ax.locator_params(axis="x", nbins=5)
-    power = "" if result.exponent == 1 else f"$^{{{result.exponent:g}}}$"
-    return _canvas.finish(ax, f"1/N{power}", _LABELS[y])
-
-
-def sphere_fit(result: SphereFit, ax: Axes | None = None, *, residuals: bool = False) -> Axes:
-    """Draw the measurements as dots and the fitted sphere's theory as lines.
-
-    Parameters
-    ----------
-    result : SphereFit
-    ax : matplotlib.axes.Axes, optional
-    residuals : bool
-        Whether to draw the measurements less the fit instead.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-    """
-    _canvas.expect(result, SphereFit, "fit_sphere")
-    ax, y = _canvas.axes(ax), result.observable
-    x = _horizontal(result.table, y, None, result.table.columns)
-    table = result.table if x == "sigma" else without_copies(result.table, y)
-    table = table[table[x] < np.inf].assign(slack="manifold", penalty="l2")
-    logarithmic = _canvas.set_scale(ax, table[x], x == "c")
-    for rows, style in _series(table, x):
-        heights = rows["residual" if residuals else y]
-        _canvas.measured(ax, rows[x], heights, rows[f"{y}_stderr"], **style)
-        if not residuals:
-            ax.plot(*_theory_curve(result.sphere, rows, x, y, logarithmic), color=style["color"])
-    if residuals:
-        ax.axhline(0, color="gray", linewidth=1)
-    ax.set_title(
-        f"R = {result.radius:.3g} ± {result.radius_stderr:.2g},  "
-        f"D = {result.dimension:.3g} ± {result.dimension_stderr:.2g}",
-        fontsize="medium",
-    )
-    return _canvas.finish(ax, _LABELS[x], f"{y} less the fit" if residuals else _LABELS[y])
-
-
-def _horizontal(table: pd.DataFrame, y: str, x: str | None, axes: Collection[str]) -> str:
+def horizontal(table: pd.DataFrame, y: str, x: str | None, axes: Collection[str]) -> str:
+    """Return `x`, or by default the axis with the most values among those that affect `y`."""
     if x is not None:
-        return _checks.choice("x", x, _NUMERIC_AXES)
-    options = [name for name in _NUMERIC_AXES if name in axes and (name != "sigma" or y == "error")]
+        return _checks.choice("x", x, list(AXIS_LABELS))
+    is_noisy = OBSERVABLES[y].is_noisy
+    options = [name for name in AXIS_LABELS if name in axes and (name != "sigma" or is_noisy)]
     return max(options, key=lambda name: table[name].nunique(), default="alpha")
 
 
@@ -186,23 +103,16 @@ def _patterned_series(
     """
     short = [name for name in names if table[name].nunique() <= len(_PATTERNS)]
     if len(names) < 2 or not short:
-        yield from ((rows, style, "-") for rows, style in _series(table, x, names))
+        yield from ((rows, style, "-") for rows, style in series(table, x, names))
         return
     key = "sweep" if "sweep" in short else min(reversed(short), key=lambda n: table[n].nunique())
     patterns = dict(zip(table[key].unique(), _PATTERNS, strict=False))
     for value, (marker, line) in patterns.items():
         has_theory = table.loc[table[key] == value, f"{y}_theory"].notna().any()
-        ax.plot(
-            [],
-            [],
-            marker + (line if has_theory else ""),
-            color="black",
-            markersize=4,
-            markerfacecolor="black" if line == "-" else "white",
-            linewidth=1,
-            label=_series_label([key], [value]),
-        )
-    for rows, style in _series(table, x, [name for name in names if name != key]):
+        face, label = "black" if line == "-" else "white", _series_label([key], [value])
+        pattern = marker + (line if has_theory else "")
+        ax.plot([], [], pattern, color="black", markersize=4, mfc=face, linewidth=1, label=label)
+    for rows, style in series(table, x, [name for name in names if name != key]):
         for value, (marker, line) in patterns.items():
             if len(part := rows[rows[key] == value]):
                 hollow = {} if line == "-" else {"markerfacecolor": "white"}
@@ -210,7 +120,7 @@ def _patterned_series(
                 style["label"] = None
 
 
-def _series(
+def series(
     table: pd.DataFrame, x: str, names: Sequence[str] | None = None
 ) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     """Yield the rows of each series in order of `x`, with its colour and label."""
@@ -230,7 +140,7 @@ def _series_label(names: Sequence[str], values: Sequence[Any]) -> str:
     return ", ".join(parts)
 
 
-def _theory_curve(
+def theory_curve(
     shape: _ensembles.Population | None, rows: pd.DataFrame, x: str, y: str, logarithmic: bool
 ) -> tuple[Floats, Floats]:
     """Return a smooth curve where the shape is given and cheap, and else the tabulated points."""
@@ -245,7 +155,7 @@ def _theory_curve(
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             state = _observables.predict(shape, at["slack"], at["penalty"], at["alpha"], at["c"])
         assert state is not None
-        return np.broadcast_to(_observables.predicted(state, y, at["sigma"]), grid.shape)
+        return np.broadcast_to(OBSERVABLES[y].predicted(state, at["sigma"]), grid.shape)
 
     return _traced(heights, rows[x].min(), rows[x].max(), logarithmic)
 
@@ -273,6 +183,7 @@ def _traced(
     return x, y
 
 
-def _add_key(ax: Axes, dots: str, line: str) -> None:
+def add_key(ax: Axes, dots: str, line: str) -> None:
+    """Say in the legend what dots and lines stand for."""
     ax.plot([], [], "o", markersize=4, color="gray", label=dots)
     ax.plot([], [], color="gray", label=line)

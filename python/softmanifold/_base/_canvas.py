@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from softmanifold._base import _atomic
 
+_SUFFIXES = (".png", ".pdf", ".svg")
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 _COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 PANEL_INCHES = (5.2, 3.9)
@@ -76,15 +77,22 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
-def panels(n_rows: int, n_columns: int) -> tuple[Figure, list[Axes]]:
-    """Return a figure for a file, which needs no display, and its axes row by row."""
+def panels(count: int) -> tuple[Figure, list[Axes]]:
+    """Return a figure for a file, which needs no display, and its row of axes."""
     width, height = PANEL_INCHES
-    figure = Figure(figsize=(width * n_columns, height * n_rows), layout="constrained")
-    return figure, list(figure.subplots(n_rows, n_columns, squeeze=False).flat)
+    figure = Figure(figsize=(width * count, height), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False).flat)
+
+
+def image_format(name: str, path: str | os.PathLike[str]) -> str:
+    """Return the format that the suffix of a figure's file names."""
+    if (suffix := Path(path).suffix.lower()) not in _SUFFIXES:
+        raise ValueError(f"{name} must end in {', '.join(_SUFFIXES)}; got {os.fspath(path)!r}")
+    return suffix[1:]
 
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Replace the file with the figure, in the format that its suffix names."""
+    """Replace the file with the figure."""
     image = io.BytesIO()
-    figure.savefig(image, format=Path(path).suffix[1:].lower(), dpi=150)
+    figure.savefig(image, format=image_format("path", path), dpi=150)
     _atomic.write_bytes(path, image.getvalue())

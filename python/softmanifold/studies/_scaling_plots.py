@@ -1,33 +1,22 @@
 """Plots of finite-size scaling."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from softmanifold.plot import _canvas
-from softmanifold.studies import Scaling
+from softmanifold._base import _canvas
+from softmanifold.studies._scaling_law import ScalingRecord
+from softmanifold.studies._sweep_plot import AXIS_LABELS, series
 
 _LABELS = {"soft": "probability of w ≠ 0", "hard": "probability of separability"}
 _CURVE_POINTS = 200
 
 
-def scaling(result: Scaling, ax: Axes | None = None) -> Axes:
-    """Draw the data collapse: every size on the one fitted curve, with the theory's capacity.
-
-    Parameters
-    ----------
-    result : Scaling
-    ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-    """
-    _canvas.expect(result, Scaling, "finite_size_scaling")
+def scaling(result: ScalingRecord, ax: Axes | None = None) -> Axes:
+    """Draw a `Scaling`'s data collapse: every size on one curve, with the theory's capacity."""
+    _canvas.expect(result, ScalingRecord, "finite_size_scaling")
     ax = _canvas.axes(ax)
     for rows, style in _sizes(result):
         x = rows["z"] * result.width
@@ -43,19 +32,9 @@ def scaling(result: Scaling, ax: Axes | None = None) -> Axes:
     return _canvas.finish(ax, xlabel, _LABELS[result.transition])
 
 
-def transition(result: Scaling, ax: Axes | None = None) -> Axes:
-    """Draw the probability against α at each size, with the fitted and the theory's capacity.
-
-    Parameters
-    ----------
-    result : Scaling
-    ax : matplotlib.axes.Axes, optional
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-    """
-    _canvas.expect(result, Scaling, "finite_size_scaling")
+def transition(result: ScalingRecord, ax: Axes | None = None) -> Axes:
+    """Draw a `Scaling`'s probability against α at each N, with the fitted and the theory's α_c."""
+    _canvas.expect(result, ScalingRecord, "finite_size_scaling")
     ax = _canvas.axes(ax)
     loads = np.geomspace(
         result.summary["alpha"].min(), result.summary["alpha"].max(), _CURVE_POINTS
@@ -68,10 +47,9 @@ def transition(result: Scaling, ax: Axes | None = None) -> Axes:
     low, high = result.alpha_c + np.array([-1, 1]) * result.alpha_c_stderr
     ax.axvspan(low, high, color="silver", label=r"fitted $\alpha_c$")
     ax.axvline(result.alpha_c_theory, color="black", linestyle=":", linewidth=1, label="theory")
-    return _canvas.finish(ax, "load α = P/N", _LABELS[result.transition])
+    return _canvas.finish(ax, AXIS_LABELS["alpha"], _LABELS[result.transition])
 
 
-def _sizes(result: Scaling) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    groups = list(result.summary.groupby("n_features"))
-    for (size, rows), color in zip(groups, _canvas.colors(len(groups)), strict=True):
-        yield rows, {"color": color, "label": f"N = {size}"}
+def _sizes(result: ScalingRecord) -> list[tuple[Any, dict[str, Any]]]:
+    found = series(result.summary, "alpha", ["n_features"])
+    return [(rows, style | {"label": f"N = {rows['n_features'].iloc[0]}"}) for rows, style in found]

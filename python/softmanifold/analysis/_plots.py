@@ -7,19 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from softmanifold._base import _checks
+from softmanifold._base import _canvas, _checks
 from softmanifold._base._text import printable
-from softmanifold.analysis import Analysis
-from softmanifold.plot import _canvas
+from softmanifold.analysis._record import CAPACITIES, QUANTITIES, AnalysisRecord
 
-_QUANTITIES = {
-    "hard": "hard capacity",
-    "soft": "soft capacity",
-    "radius": "radius $R_M$",
-    "dimension": "dimension $D_M$",
-    "correlation": "correlation between centres",
-    "participation_ratio": "participation ratio",
-}
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
 _BOUND = "joint, upper bound"
 _MOST_NAMES = 45
@@ -28,7 +19,9 @@ _LONGEST_NAME = 22
 _FLAT_CHARACTERS = 45
 
 
-def layers(result: Mapping[Any, Analysis], ax: Axes | None = None, *, y: str = "hard") -> Axes:
+def layers(
+    result: Mapping[Any, AnalysisRecord], ax: Axes | None = None, *, y: str = "hard"
+) -> Axes:
     """Plot one quantity for several layers or areas, beside any controls and joint capacities.
 
     Parameters
@@ -37,16 +30,12 @@ def layers(result: Mapping[Any, Analysis], ax: Axes | None = None, *, y: str = "
         As `analyze` returns it for a mapping.
     ax : Axes, optional
     y : {"hard", "soft", "radius", "dimension", "correlation", "participation_ratio"}
-
-    Returns
-    -------
-    Axes
     """
     if not isinstance(result, Mapping) or not result:
         raise ValueError(f"result must map at least one name to an Analysis, got {result!r}")
     for analysis in result.values():
-        _canvas.expect(analysis, Analysis, "analyze")
-    _checks.choice("y", y, list(_QUANTITIES))
+        _canvas.expect(analysis, AnalysisRecord, "analyze")
+    _checks.choice("y", y, list(QUANTITIES))
     ax = _canvas.axes(ax)
     series = [_series(analysis, y) for analysis in result.values()]
     for label, color in zip(series[0], _canvas.colors(len(series[0])), strict=True):
@@ -58,22 +47,16 @@ def layers(result: Mapping[Any, Analysis], ax: Axes | None = None, *, y: str = "
     _name_ticks(ax, result)
     ax.set_xlim(-0.5, len(result) - 0.5)
     _from_zero(ax)
-    return _canvas.finish(ax, "", _QUANTITIES[y])
+    return _canvas.finish(ax, "", QUANTITIES[y].label)
 
 
-def _series(analysis: Analysis, y: str) -> dict[str, tuple[float, float]]:
+def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
     """Return each line's value and standard error, which are NaN for a part not computed."""
-    if y == "participation_ratio":
-        return {"": (analysis.participation_ratio, 0)}
-    if y == "correlation":
-        centers = analysis.centers
-        return {
-            "before removal": (centers.correlation_before, 0),
-            "after removal": (centers.correlation_after, 0),
-        }
+    if values := QUANTITIES[y].values:
+        return {label: (value, 0) for label, value in values(analysis).items()}
     is_bound = getattr(analysis.joint, f"{y}_is_bound", False)
     parts = {
-        "mean field": analysis.capacity if y in ("hard", "soft") else analysis,
+        "mean field": analysis._holder(y),
         "joint": None if is_bound else analysis.joint,
         "shuffled labels": analysis.shuffled,
         "equal sample counts": analysis.subsampled,
@@ -85,23 +68,13 @@ def _series(analysis: Analysis, y: str) -> dict[str, tuple[float, float]]:
     }
 
 
-def manifolds(result: Analysis, ax: Axes | None = None) -> Axes:
-    """Plot each manifold's hard and soft capacity, in rising order, with the overall ones as lines.
-
-    Parameters
-    ----------
-    result : Analysis
-    ax : Axes, optional
-
-    Returns
-    -------
-    Axes
-    """
-    _canvas.expect(result, Analysis, "analyze")
+def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
+    """Plot each manifold's capacities in an `Analysis`, in rising order, and the overall ones."""
+    _canvas.expect(result, AnalysisRecord, "analyze")
     ax = _canvas.axes(ax)
     each = result.manifolds
     order = np.argsort(each.hard, kind="stable")
-    for kind, color in zip(["hard", "soft"], _canvas.colors(2), strict=True):
+    for kind, color in zip(CAPACITIES, _canvas.colors(len(CAPACITIES)), strict=True):
         values, errors = getattr(each, kind)[order], getattr(each, f"{kind}_stderr")[order]
         if np.isfinite(values).any():
             _canvas.measured(
@@ -115,19 +88,9 @@ def manifolds(result: Analysis, ax: Axes | None = None) -> Axes:
     return _canvas.finish(ax, "manifold", "capacity")
 
 
-def geometry(result: Analysis, ax: Axes | None = None) -> Axes:
-    """Plot each manifold's radius against its dimension, coloured by its number of samples.
-
-    Parameters
-    ----------
-    result : Analysis
-    ax : Axes, optional
-
-    Returns
-    -------
-    Axes
-    """
-    _canvas.expect(result, Analysis, "analyze")
+def geometry(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
+    """Plot each manifold's radius against its dimension in an `Analysis`, coloured by samples."""
+    _canvas.expect(result, AnalysisRecord, "analyze")
     ax = _canvas.axes(ax)
     each = result.manifolds
     radius = _finite(each.radius)
@@ -138,10 +101,10 @@ def geometry(result: Analysis, ax: Axes | None = None) -> Axes:
         ax.figure.colorbar(dots, ax=ax, label="samples", ticks=MaxNLocator(integer=True))
     else:
         ax.scatter(each.dimension, radius, s=18, color=_canvas.colors(1)[0], zorder=4)
-    return _canvas.finish(ax, _QUANTITIES["dimension"], _QUANTITIES["radius"])
+    return _canvas.finish(ax, QUANTITIES["dimension"].label, QUANTITIES["radius"].label)
 
 
-def predicted_error(result: Analysis, ax: Axes | None = None, *, x: str = "c") -> Axes:
+def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = "c") -> Axes:
     """Plot the predicted error of centre and manifold slack, with a star at the recommendation.
 
     Against c, the load and the noise are those of the recommendation. Against either of those,
@@ -152,12 +115,8 @@ def predicted_error(result: Analysis, ax: Axes | None = None, *, x: str = "c") -
     result : Analysis
     ax : Axes, optional
     x : {"c", "alpha", "sigma"}
-
-    Returns
-    -------
-    Axes
     """
-    _canvas.expect(result, Analysis, "analyze")
+    _canvas.expect(result, AnalysisRecord, "analyze")
     _checks.choice("x", x, list(_GRID))
     grid, best = result.prediction, result.recommendation
     if grid is None or best is None:

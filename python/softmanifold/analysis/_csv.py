@@ -1,32 +1,31 @@
-"""The CSV files of ``softmanifold analyze``."""
+"""The CSV files of analyses, made for spreadsheets."""
 
 import csv
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import pandas as pd
 
 from softmanifold._base._text import printable
-from softmanifold.cli._analyze_sets import Finding
+from softmanifold.analysis._report import Named
 
 # A spreadsheet runs a cell that starts with one of these as a formula, even between quotes.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def manifolds(findings: Sequence[Finding]) -> str:
+def manifolds(analyses: Named) -> str:
     """Return a row for each manifold of each data set."""
-    tables = [finding.analysis.table.astype({"name": object}) for finding in findings]
-    names = [finding.name for finding in findings]
+    tables = [analysis.table.astype({"name": object}) for analysis in analyses.values()]
+    names = list(map(str, analyses))
     return _text(pd.concat(tables, keys=names, names=["data", None]).reset_index("data"))
 
 
-def summary(findings: Sequence[Finding]) -> str:
+def summary(analyses: Named) -> str:
     """Return a row for each data set, with columns such as ``capacity.hard``."""
     rows = []
-    for finding in findings:
-        fields = asdict(replace(finding.analysis, prediction=None))
+    for name, analysis in analyses.items():
+        fields = asdict(replace(analysis, prediction=None))
         del fields["manifolds"], fields["notes"]
-        rows.append({"data": finding.name, **fields, "warnings": " ".join(finding.warnings)})
+        rows.append({"data": str(name), **fields, "warnings": " ".join(analysis.warnings)})
     table = pd.json_normalize(rows).drop(columns="joint.warnings", errors="ignore")
     return _text(table.dropna(axis="columns", how="all"))
 

@@ -1,0 +1,116 @@
+"""What `analyze` returns, and the files that it writes."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from softmanifold._base import _atomic, _checks
+from softmanifold.analysis._record import AnalysisRecord
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(AnalysisRecord):
+    """The capacity and geometry of measured manifolds.
+
+    Standard errors are those of the Gaussian draws, for these samples. Parts that were not asked
+    for are None, or NaN if they are numbers.
+
+    Attributes
+    ----------
+    capacity : Capacity
+    radius, radius_stderr : float
+        The mean over the manifolds, without those whose centre lies at the origin unless all do.
+    dimension, dimension_stderr : float
+        The mean over all the manifolds.
+    convention : {"paper", "mftma"}
+        How radius and dimension are defined.
+    manifolds : PerManifold
+    centers : Centers
+    participation_ratio : float
+        (Σλ)² / Σλ² over the eigenvalues of the covariance of all samples, before removal.
+    prediction : Prediction or None
+    recommendation : Recommendation or None
+    joint : JointCapacity or None
+        Of the samples measured from the origin, with nothing removed.
+    shuffled, subsampled : Control or None
+    n_manifolds, n_features, n_samples : int
+        P, N and the number of samples in all.
+    n_draws : int
+        Gaussian draws for each manifold.
+    seed : int
+    converged : bool
+        Whether the equations were solved, and the capacities reached the accuracy asked for.
+    notes : tuple of str
+        What a reader should know about these figures.
+    warnings : tuple of str
+        Reasons to distrust some of them.
+    """
+
+    def __repr__(self) -> str:
+        capacity = self.capacity
+        return (
+            f"Analysis(P={self.n_manifolds}, N={self.n_features}, "
+            f"hard={capacity.hard:.4g} ± {capacity.hard_stderr:.2g}, "
+            f"soft={capacity.soft:.4g} ± {capacity.soft_stderr:.2g}, "
+            f"radius={self.radius:.4g}, dimension={self.dimension:.4g}, "
+            f"convention={self.convention!r}, rank={self.centers.rank})"
+        )
+
+    def to_csv(
+        self, path: str | os.PathLike[str], *, summary: bool = False, name: str = "samples"
+    ) -> None:
+        """Write `table`, or the overall figures, as `Analyses.to_csv` does under this `name`."""
+        Analyses({name: self}).to_csv(path, summary=summary)
+
+    def to_html(self, path: str | os.PathLike[str], *, name: str = "samples") -> None:
+        """Write a report with the figures and plots, as `Analyses.to_html` does under `name`."""
+        Analyses({name: self}).to_html(path)
+
+
+class Analyses(dict[Key, Analysis]):
+    """A dict from names to analyses, which writes them to one file.
+
+    `analyze` returns one for a mapping, and ``Analyses({"V1": a, "V4": b})`` gathers any others.
+    An existing file is replaced only once the new one is complete, and names stay text in it.
+    """
+
+    def to_csv(self, path: str | os.PathLike[str], *, summary: bool = False) -> None:
+        """Write a row for each manifold of each analysis, whose name is in the column "data".
+
+        Parameters
+        ----------
+        path : path
+        summary : bool
+            Whether to write a row for each analysis instead, with columns such as "capacity.hard".
+        """
+        from softmanifold.analysis import _csv
+
+        write = _csv.summary if _checks.flag("summary", summary) else _csv.manifolds
+        _atomic.write_text(path, write(self._checked()))
+
+    def to_html(
+        self, path: str | os.PathLike[str], *, about: Mapping[Key, Mapping[str, str]] | None = None
+    ) -> None:
+        """Write one page with the figures, warnings and plots, and no scripts or links.
+
+        Parameters
+        ----------
+        path : path
+        about : mapping, optional
+            For any name, lines to show of its data, as ``{heading: text}``. The line "Data" is
+            the title of its section.
+        """
+        from softmanifold.analysis import _page
+
+        about = about or {}
+        if not all(name in self and isinstance(about[name], Mapping) for name in about):
+            raise ValueError(f"about must map names among {list(self)} to {{heading: text}}")
+        _atomic.write_text(path, _page.page(self._checked(), about))
+
+    def _checked(self) -> Mapping[Key, Analysis]:
+        if not self or not all(isinstance(each, Analysis) for each in self.values()):
+            raise ValueError("Analyses must map at least one name, and each to an Analysis")
+        return self

@@ -1,0 +1,110 @@
+"""The quantities that an analysis reports, and the record that holds them."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from softmanifold.analysis import _results
+from softmanifold.analysis._joint import JointCapacity
+from softmanifold.analysis._mean_field import MeanField
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AnalysisRecord:
+    """The fields of an `Analysis`, which its plots and reports read."""
+
+    capacity: _results.Capacity
+    radius: float
+    radius_stderr: float
+    dimension: float
+    dimension_stderr: float
+    convention: str
+    manifolds: _results.PerManifold
+    centers: _results.Centers
+    participation_ratio: float
+    prediction: _results.Prediction | None
+    recommendation: _results.Recommendation | None
+    joint: JointCapacity | None
+    shuffled: _results.Control | None
+    subsampled: _results.Control | None
+    n_manifolds: int
+    n_features: int
+    n_samples: int
+    n_draws: int
+    seed: int
+    converged: bool
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """`manifolds` as a table, with a row for each."""
+        import pandas as pd
+
+        return pd.DataFrame(asdict(self.manifolds))
+
+    def _holder(self, name: str) -> object:
+        """Return the part that has a measure's overall value under its name."""
+        return self.capacity if name in CAPACITIES else self
+
+
+class Quantity(NamedTuple):
+    """One quantity of an analysis. Its fields, controls, columns, lines and plots follow."""
+
+    heading: str  # In a report.
+    label: str  # On an axis.
+    caption: str  # Under a plot.
+    # The overall value and standard error of a measure: what each manifold has too, under the
+    # same name in `MeanField`, and what the controls repeat.
+    overall: Callable[[MeanField], tuple[float, float]] | None = None
+    # Any other quantity's values, by the labels of their lines in a plot.
+    values: Callable[[AnalysisRecord], dict[str, float]] | None = None
+
+
+QUANTITIES = {
+    "hard": Quantity(
+        "Hard capacity",
+        "hard capacity",
+        "Hard capacity.",
+        lambda found: (found.capacity.hard, found.capacity.hard_stderr),
+    ),
+    "soft": Quantity(
+        "Soft capacity",
+        "soft capacity",
+        "Soft capacity.",
+        lambda found: (found.capacity.soft, found.capacity.soft_stderr),
+    ),
+    "correlation": Quantity(
+        "Centre correlation",
+        "correlation between centres",
+        "Mean absolute cosine between two centres.",
+        values=lambda result: {
+            "before removal": result.centers.correlation_before,
+            "after removal": result.centers.correlation_after,
+        },
+    ),
+    "radius": Quantity(
+        "Radius",
+        "radius $R_M$",
+        "Mean radius.",
+        lambda found: (float(found.mean_radius.value), float(found.mean_radius.stderr)),
+    ),
+    "dimension": Quantity(
+        "Dimension",
+        "dimension $D_M$",
+        "Mean dimension.",
+        lambda found: (float(found.mean_dimension.value), float(found.mean_dimension.stderr)),
+    ),
+    "participation_ratio": Quantity(
+        "Participation ratio",
+        "participation ratio",
+        "Participation ratio of all samples.",
+        values=lambda result: {"": result.participation_ratio},
+    ),
+}
+MEASURES = {name: it.overall for name, it in QUANTITIES.items() if it.overall}
+# These have a joint counterpart. The other measures depend on the convention.
+CAPACITIES = [name for name in MEASURES if name in _results.Capacity.__dataclass_fields__]
