@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import softmanifold
+from softmanifold._base import _version
 from softmanifold.runner._job import Study, encode
 from softmanifold.runner._task import Row
 
@@ -99,7 +99,7 @@ class Store:
             self._file.execute(statement)
         self._file.execute(
             "INSERT INTO study VALUES (?, ?, ?, ?)",
-            (study.kind, str(study.seed), encode(study.settings), softmanifold.__version__),
+            (study.kind, str(study.seed), encode(study.settings), _version.__version__),
         )
 
     def _check_format(self) -> None:
@@ -119,21 +119,13 @@ class Store:
         stored = {"kind": kind, "seed": int(seed), **json.loads(settings)}
         wanted = {"kind": study.kind, "seed": study.seed, **json.loads(encode(study.settings))}
         for name in stored | wanted:
-            if stored.get(name) != wanted.get(name):
-                raise self._different(
-                    f"its {name} is {stored.get(name)!r}, not {wanted.get(name)!r}"
-                )
+            if (old := stored.get(name)) != (new := wanted.get(name)):
+                raise self._different(f"its {name} is {old!r}, not {new!r}")
         labels = [label for (label,) in self._file.execute("SELECT label FROM subjects")]
         if labels and study.subjects.keys().isdisjoint(labels):
             raise self._different(f"it is of {', '.join(labels)}, not {', '.join(study.subjects)}")
-        self._file.executemany(
-            "INSERT INTO subjects VALUES (?, ?)",
-            [
-                (label, encode(description))
-                for label, description in study.subjects.items()
-                if label not in labels
-            ],
-        )
+        subjects = [(label, encode(each)) for label, each in study.subjects.items()]
+        self._file.executemany("INSERT OR IGNORE INTO subjects VALUES (?, ?)", subjects)
 
     def _different(self, reason: str) -> ValueError:
         return ValueError(
