@@ -1,6 +1,7 @@
 """Soft-margin classification of object manifolds (Cohen & Sompolinsky 2022)."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
 from softmanifold import theory
@@ -52,6 +53,10 @@ _LAZY_SUBMODULES = ("cli", "compat", "io", "overparameterized", "plot", "referen
 # These need packages that may be absent, so tools that walk `dir` must not meet them.
 _OPTIONAL_SUBMODULES = ("sklearn", "torch")
 _STUDIES = ("extrapolate", "finite_size_scaling", "fit_sphere", "sweep")
+
+# Pickles from the first release name these modules without their package.
+for _name in ("_anchor_samples", "_classifier", "_lazy", "_problem", "_solution"):
+    _sys.modules[f"{__name__}.{_name}"] = _sys.modules[f"{__name__}._model.{_name}"]
 
 
 def __getattr__(name: str) -> _typing.Any:
