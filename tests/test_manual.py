@@ -32,13 +32,13 @@ def run_console(text):
         printed = iter(result.output.splitlines())
         for line in filter(str.strip, shown.replace("...", "").splitlines()):
             # A gap at the level of rounding differs from one processor to the next.
-            expected = pytest.approx(tokens(line), rel=1e-4, abs=1e-12)
+            expected = tokens(line, lambda word: pytest.approx(float(word), rel=1e-4, abs=1e-12))
             assert any(tokens(other) == expected for other in printed), (line, result.output)
 
 
-def tokens(line):
+def tokens(line, read=float):
     number = r"-?\d+\.?\d*(e[-+]\d+)?"
-    return [float(word) if re.fullmatch(number, word) else word for word in line.split()]
+    return [read(word) if re.fullmatch(number, word) else word for word in line.split()]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
