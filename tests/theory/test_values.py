@@ -1,7 +1,6 @@
 """Points and spheres against values from independent quadratures, closed forms and SciPy."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,16 +10,17 @@ from scipy.stats import chi, norm
 
 import softmanifold as sm
 from softmanifold import theory
+from support import sphere_values
 from support.scan import faults, random_case
 
 SPHERE = sm.Sphere(0.25, 10)
+STORED = json.loads(sphere_values.PATH.read_text())
 
 
 def records(kind):
-    every = json.loads((Path(__file__).parent / "data" / "spheres.json").read_text())
     return [
         {name: float(value) for name, value in record.items() if name != "kind"}
-        for record in every
+        for record in STORED
         if record["kind"] == kind
     ]
 
@@ -31,6 +31,12 @@ def close(expected, rel):
 
 def order_parameters(record):
     return close([record["q"], record["k"], record["ck"]], 1e-8)
+
+
+@pytest.mark.parametrize("record", STORED[7::8])
+def test_the_stored_values_are_those_of_their_generator(record):
+    for name, value in sphere_values.recompute(record).items():
+        assert name == "kind" or float(value) == close(float(record[name]), 1e-9)
 
 
 @pytest.mark.parametrize("record", records("point"))
