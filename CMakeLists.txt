@@ -43,7 +43,6 @@ endif()
 set(sources
   cpp/analysis/cone.cpp
   cpp/analysis/coordinates.cpp
-  cpp/analysis/draws.cpp
   cpp/analysis/errors.cpp
   cpp/analysis/face.cpp
   cpp/analysis/hull.cpp
@@ -59,11 +58,11 @@ set(sources
   cpp/linalg/anderson.cpp
   cpp/linalg/cholesky.cpp
   cpp/linalg/lazy_gaussian.cpp
-  cpp/linalg/noise.cpp
   cpp/linalg/rough_rows.cpp
   cpp/linalg/row_entries.cpp
   cpp/linalg/rows.cpp
   cpp/linalg/updated_qr.cpp
+  cpp/runtime/random.cpp
   cpp/runtime/workers.cpp
   cpp/shapes/cloud.cpp
   cpp/shapes/cloud_gram.cpp

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cmath>
 
-#include "analysis/draws.hpp"
 #include "analysis/face.hpp"
+#include "runtime/random.hpp"
 #include "theory/saddle.hpp"
 
 namespace softmanifold::analysis {
@@ -170,7 +170,9 @@ bool solve_grid(const std::vector<Path>& paths, bool pointlike, const ErrorGrid&
   workers.run(grid.alpha.size(), [&](Index load, int /*thread*/) {
     for (Index j = 0; j < grid.c.size(); ++j) {
       const theory::Saddle saddle = find_saddle(equations, capacities, grid.alpha[load], grid.c[j]);
-      converged = converged && saddle.converged;
+      if (!saddle.converged) {
+        converged = false;
+      }
       count_errors(paths, saddle.coupling, grid.sigma, errors.row(load * grid.c.size() + j));
     }
   });

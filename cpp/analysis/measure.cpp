@@ -4,9 +4,9 @@
 #include <atomic>
 #include <optional>
 
-#include "analysis/draws.hpp"
 #include "analysis/face.hpp"
 #include "analysis/precise_face.hpp"
+#include "runtime/random.hpp"
 
 namespace softmanifold::analysis {
 

@@ -27,8 +27,8 @@ void visit_as(const std::byte* first, Index width, Index stride, Use use) {
 
 template <class Use>
 void visit(const SampleView& samples, Index row, Index start, Index width, Use use) {
-  const std::byte* first = samples.rows[row] + start * samples.feature_stride;
-  if (samples.single_precision) {
+  const std::byte* first = samples.entry(row, start);
+  if (samples.rows[row].format == Format::kFloat32) {
     visit_as<float>(first, width, samples.feature_stride, use);
   } else {
     visit_as<double>(first, width, samples.feature_stride, use);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "linalg/rows.hpp"
 #include "linalg/types.hpp"
 
 namespace softmanifold::analysis {
@@ -21,16 +22,17 @@ struct Upcoming {
 };
 
 struct SampleView {
-  std::vector<const std::byte*> rows;
+  std::vector<Row> rows;  // Of float32 or float64.
   Index n_features = 0;
-  Index feature_stride = 0;  // In bytes.
-  bool single_precision = false;
+  Index feature_stride = 0;  // In bytes: mftma's users keep samples in columns.
 
   Index size() const { return static_cast<Index>(rows.size()); }
+  const std::byte* entry(Index row, Index feature) const {
+    return static_cast<const std::byte*>(rows[row].entries) + feature * feature_stride;
+  }
   // The features of a sample from `start` on; nothing new past the last sample.
   Upcoming upcoming(Index row, Index start) const {
-    return row < size() ? Upcoming{rows[row] + start * feature_stride, feature_stride}
-                        : Upcoming{rows.front(), 0};
+    return row < size() ? Upcoming{entry(row, start), feature_stride} : Upcoming{entry(0, 0), 0};
   }
 
   // Column j of `panel` becomes scale·(sample j − reference), over the features from `start` on.

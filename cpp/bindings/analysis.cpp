@@ -14,6 +14,7 @@
 #include "analysis/hull.hpp"
 #include "analysis/measure.hpp"
 #include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 
 namespace py = pybind11;
 
@@ -37,15 +38,13 @@ std::vector<SampleView> view(const std::vector<Block>& blocks) {
   require(!blocks.empty(), "there must be a manifold");
   std::vector<SampleView> views;
   for (const auto& [array, rows] : blocks) {
-    const bool single = py::isinstance<py::array_t<float>>(array);
-    require((single || py::isinstance<py::array_t<double>>(array)) && array.ndim() == 2 &&
-                array.shape(1) == blocks.front().first.shape(1) && rows.size() > 0,
-            "each manifold needs samples of float32 or float64, with the same features");
-    views.push_back({{}, array.shape(1), array.strides(1), single});
+    require(array.ndim() == 2 && rows.size() > 0, "each manifold needs rows of a matrix");
+    const Format format = format_of(array, blocks.front().first.shape(1), false);
+    views.push_back({{}, array.shape(1), array.strides(1)});
     for (const std::int64_t* row = rows.data(); row != rows.data() + rows.size(); ++row) {
       require(*row >= 0 && *row < array.shape(0), "a row lies outside its array");
-      views.back().rows.push_back(static_cast<const std::byte*>(array.data()) +
-                                  *row * array.strides(0));
+      views.back().rows.push_back(
+          {static_cast<const char*>(array.data()) + *row * array.strides(0), format, false});
     }
   }
   return views;

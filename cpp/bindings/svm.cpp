@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 #include "svm/solver.hpp"
 
 namespace py = pybind11;
@@ -36,31 +37,6 @@ Enumeration parse(const py::handle& value, const Names& names) {
     throw py::value_error("unknown option " + name);
   }
   return static_cast<Enumeration>(found - names.begin());
-}
-
-// The rows of float32 or float64 arrays with two or three axes, in order. Nothing is copied.
-std::vector<Row> list_rows(const std::vector<py::array>& arrays, Index n_features) {
-  std::vector<Row> rows;
-  for (const py::array& array : arrays) {
-    const bool single = py::isinstance<py::array_t<float>>(array);
-    const py::ssize_t last = array.ndim() - 1;
-    if (array.size() == 0) {
-      continue;
-    }
-    if (!(single || py::isinstance<py::array_t<double>>(array)) || last < 1 || last > 2 ||
-        array.shape(last) != n_features ||
-        (n_features > 1 && array.strides(last) != array.itemsize())) {
-      throw py::value_error("manifolds holds an array whose type or shape has been changed");
-    }
-    const auto* start = static_cast<const char*>(array.data());
-    for (py::ssize_t outer = 0; outer < (last == 2 ? array.shape(0) : 1); ++outer) {
-      for (py::ssize_t inner = 0; inner < array.shape(last - 1); ++inner) {
-        rows.push_back({start + outer * array.strides(0) + inner * array.strides(last - 1),
-                        single ? Format::kFloat32 : Format::kFloat64, false});
-      }
-    }
-  }
-  return rows;
 }
 
 template <class Item>

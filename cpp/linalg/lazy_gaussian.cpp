@@ -6,8 +6,8 @@
 #include <functional>
 #include <utility>
 
-#include "linalg/noise.hpp"
 #include "linalg/rows.hpp"
+#include "runtime/random.hpp"
 
 namespace softmanifold {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "linalg/noise.hpp"
+#include "runtime/random.hpp"
 
 namespace softmanifold {
 
