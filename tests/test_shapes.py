@@ -1,10 +1,12 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import softmanifold as sm
+from softmanifold.shapes import _Shape
 
 SQUARE = [[1, 1], [1, -1], [-1, 1], [-1, -1]]
 
@@ -137,3 +139,24 @@ def test_unpickled_shapes_are_read_only_too():
 
 def test_mixture_weights_may_have_a_sum_that_overflows():
     assert sm.Mixture([sm.Point()] * 2, [1e308, 1e308]).weights == (0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda shape: sm.Mixture([shape]),
+        lambda shape: sm.Manifolds(np.eye(2), np.ones((2, 1, 2)), shape),
+        lambda shape: sm.draw(shape, 2, 2),
+        lambda shape: sm.theory.capacity(shape),
+        lambda shape: sm.theory.anchors(shape, 1, 1),
+    ],
+)
+def test_an_unknown_shape_is_refused(use):
+    with pytest.raises(ValueError, match="Point, Sphere, Ellipsoid"):
+        use(SimpleNamespace(radius=1.0, dim=1))
+
+
+def test_a_shape_cannot_be_made_without_its_twin_in_the_core():
+    answers = {name: vars(sm.Point)[name] for name in _Shape.__abstractmethods__ - {"_core"}}
+    with pytest.raises(TypeError, match="_core"):
+        type("Box", (_Shape,), answers)()

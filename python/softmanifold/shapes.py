@@ -4,21 +4,65 @@ A point of a manifold is ``center + S @ axes`` for coordinates ``S`` in its shap
 Cohen & Sompolinsky 2022).
 """
 
-from collections.abc import Sequence
+import math
+import reprlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._native import core
 
 __all__ = ["Cloud", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
 
+# A shape this small, beside its distance from the origin, is a point blurred by rounding.
+_POINTLIKE = 1e-14
+# A smaller sphere has a soft capacity above any load that the theory accepts.
+_SMALLEST_RADIUS = 1e-50
+
+
+class _Shape(ABC):
+    """All that the package asks of a shape. Its fields are `dim` and lengths."""
+
+    @abstractmethod
+    def _core(self) -> core.Shape:
+        """Return its twin in the core."""
+
+    @abstractmethod
+    def _worst_point(self, v: Floats) -> Floats:
+        """Return the coordinates that minimise ``v·S`` along the last axis (eq 54)."""
+
+    @abstractmethod
+    def _vertices(self) -> Floats | None:
+        """Return its samples; or None if they cover a stretched sphere, as eq 45 takes them to."""
+
+    @abstractmethod
+    def _mean_square(self) -> float:
+        """Return R̂² (eq 51), the mean squared distance of its samples from the centre."""
+
+    def _sample_squares(self, directions: Callable[[], Floats]) -> Floats:
+        """Return those squared distances, shape (1, m); or (k, m) from Gaussians (k, m, D)."""
+        return np.array([[self._mean_square()]])
+
+    def _ball_radius(self) -> float | None:
+        """Return R if the theory's quadrature solves it, and None if that takes draws."""
+        return None
+
+    @abstractmethod
+    def _principal_form(self) -> "tuple[Shape, float]":
+        """Return the simplest shape that is the same to the theory, and the norm of its centre.
+
+        The longest axes come first, as Sobol points are most even in their first coordinates.
+        """
+
 
 @dataclass(frozen=True)
-class Point:
+class Point(_Shape):
     """A manifold that is only its centre."""
 
     @property
@@ -26,15 +70,27 @@ class Point:
         """The number of axes: 0."""
         return 0
 
+    def _core(self) -> core.Shape:
+        return core.sphere(0.0, 0)
+
     def _worst_point(self, v: Floats) -> Floats:
         return np.zeros_like(v)
 
     def _vertices(self) -> Floats | None:
         return np.zeros((1, 0))
 
+    def _mean_square(self) -> float:
+        return 0.0
+
+    def _ball_radius(self) -> float | None:
+        return 0.0
+
+    def _principal_form(self) -> "tuple[Shape, float]":
+        return self, 1.0
+
 
 @dataclass(frozen=True)
-class Sphere:
+class Sphere(_Shape):
     """A ball (eq 26). Its samples lie uniformly on its surface.
 
     Parameters
@@ -53,15 +109,27 @@ class Sphere:
         object.__setattr__(self, "radius", _checks.number("radius", self.radius, allow_zero=True))
         object.__setattr__(self, "dim", int(dim) if dim.is_integer() else dim)
 
+    def _core(self) -> core.Shape:
+        return core.sphere(self.radius, _n_axes(self))
+
     def _worst_point(self, v: Floats) -> Floats:
         return _worst_on_ellipsoid(np.full(v.shape[-1], self.radius), v)
 
     def _vertices(self) -> Floats | None:
         return np.array([[-self.radius], [self.radius]]) if self.dim == 1 else None
 
+    def _mean_square(self) -> float:
+        return self.radius**2
+
+    def _ball_radius(self) -> float | None:
+        return self.radius
+
+    def _principal_form(self) -> "tuple[Shape, float]":
+        return self if self.radius > _SMALLEST_RADIUS else Sphere(0.0, self.dim), 1.0
+
 
 @dataclass(frozen=True, init=False, eq=False)
-class Ellipsoid:
+class Ellipsoid(_Shape):
     """A solid ellipsoid. Its samples are uniform points of the unit sphere, stretched by `radii`.
 
     Parameters
@@ -112,15 +180,31 @@ class Ellipsoid:
         # Through the constructor, so that a copy is read-only too.
         return type(self), (self.radii,)
 
+    def _core(self) -> core.Shape:
+        return core.ellipsoid(self.radii)
+
     def _worst_point(self, v: Floats) -> Floats:
         return _worst_on_ellipsoid(self.radii, v)
 
     def _vertices(self) -> Floats | None:
         return np.array([-self.radii, self.radii]) if self.dim == 1 else None
 
+    def _mean_square(self) -> float:
+        return float(np.mean(self.radii**2))
+
+    def _sample_squares(self, directions: Callable[[], Floats]) -> Floats:
+        if np.ptp(self.radii) == 0:
+            return super()._sample_squares(directions)
+        squares = directions() ** 2
+        return np.asarray(squares @ np.sort(self.radii)[::-1] ** 2 / squares.sum(axis=-1))
+
+    def _principal_form(self) -> "tuple[Shape, float]":
+        radii = np.sort(self.radii[self.radii > 1e-100])[::-1]
+        return Ellipsoid(radii) if self.radii.max() > _POINTLIKE else Point(), 1.0
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Cloud:
+class Cloud(_Shape):
     """The convex hull of some points, which are also its samples.
 
     Parameters
@@ -175,19 +259,38 @@ class Cloud:
     def __repr__(self) -> str:
         return f"Cloud({len(self.points)} points in {self.dim} dimensions)"
 
+    def _core(self) -> core.Shape:
+        return core.cloud(self.points)
+
     def _worst_point(self, v: Floats) -> Floats:
         return np.asarray(self.points[np.argmin(v @ self.points.T, axis=-1)])
 
     def _vertices(self) -> Floats | None:
         return self.points
 
+    def _mean_square(self) -> float:
+        return float(np.mean(np.sum(self.points**2, axis=1)))
+
+    def _sample_squares(self, directions: Callable[[], Floats]) -> Floats:
+        return np.asarray(np.sum(self.points**2, axis=1)[np.newaxis])
+
+    def _principal_form(self) -> "tuple[Shape, float]":
+        mean = self.points.mean(axis=0)
+        spread = self.points - mean
+        if np.ptp(self.points, axis=0).max() <= _POINTLIKE * (1 + np.abs(mean).max()):
+            # A single point off the centre is an ordinary point that lies further out.
+            return Point(), math.hypot(1, *self.points[0])
+        _, lengths, axes = np.linalg.svd(spread, full_matrices=False)
+        axes = axes[lengths > _POINTLIKE * lengths[0]]
+        points = spread @ axes.T + axes @ mean
+        offset = np.linalg.norm(mean - (axes @ mean) @ axes)
+        if len(axes) < self.dim and offset > _POINTLIKE * np.abs(self.points).max():
+            points = np.column_stack([points, np.full(len(points), offset)])
+        return Cloud(points), 1.0
+
 
 Shape = Point | Sphere | Ellipsoid | Cloud
-"""Any one shape.
-
-Each has ``_worst_point(v)``, the coordinates that minimise ``v·S`` along the last axis (eq 54),
-and ``_vertices()``, its samples where they are finitely many and None otherwise.
-"""
+"""Any one shape."""
 
 
 @dataclass(frozen=True, init=False)
@@ -234,13 +337,25 @@ def _worst_on_ellipsoid(radii: Floats, v: Floats) -> Floats:
     return -(radii**2) * v / np.where(reach > 0, reach, 1.0)
 
 
+def _listed(kinds: object) -> str:
+    *others, last = (kind.__name__ for kind in get_args(kinds))
+    return f"{', '.join(others)} or {last}"
+
+
+def _as_mixture(shape: object, name: str = "shape") -> Mixture:
+    """Return a mixture, of one member if need be."""
+    if not isinstance(shape, Shape | Mixture):
+        raise ValueError(f"{name} must be a {_listed(Shape | Mixture)}, got {reprlib.repr(shape)}")
+    return shape if isinstance(shape, Mixture) else Mixture([shape])
+
+
 def _shape_sequence(name: str, shapes: object) -> tuple[Shape, ...]:
     members = tuple(shapes) if isinstance(shapes, Sequence | np.ndarray) else (shapes,)
     if not members:
         raise ValueError(f"{name} must not be empty")
     for member in members:
         if not isinstance(member, Shape):
-            raise ValueError(f"{name} takes Point, Sphere, Ellipsoid or Cloud, got {member!r}")
+            raise ValueError(f"{name} takes {_listed(Shape)}, got {member!r}")
     return members
 
 

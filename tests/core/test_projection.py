@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import softmanifold as sm
-from softmanifold._base._native import core, core_shape
+from softmanifold._base._native import core
 
 POINTS = np.random.default_rng(0).normal(size=(12, 4))
 SHAPES = {
@@ -39,7 +39,7 @@ def lowest_field(shape, v):
 def draws(shape):
     generator = np.random.default_rng(1)
     size = 6 if shape is None else shape.dim + 1
-    twin = core.simplex(size) if shape is None else core_shape(shape)
+    twin = core.simplex(size) if shape is None else shape._core()
     return twin, generator.normal(size=(200, size)) * generator.choice([0.2, 1.0, 3.0], (200, 1))
 
 

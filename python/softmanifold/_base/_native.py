@@ -6,9 +6,8 @@ import os
 from typing import TYPE_CHECKING
 
 from softmanifold._cpu import instruction_sets
-from softmanifold.shapes import Cloud, Ellipsoid, Shape, Sphere, _n_axes
 
-__all__ = ["available_instruction_sets", "core", "core_shape", "instruction_set"]
+__all__ = ["available_instruction_sets", "core", "instruction_set"]
 
 _VARIABLE = "SOFTMANIFOLD_INSTRUCTION_SET"
 
@@ -38,12 +37,3 @@ if TYPE_CHECKING:
     from softmanifold import _core_generic as core
 else:
     core = importlib.import_module(f"softmanifold._core_{instruction_set}")
-
-
-def core_shape(shape: Shape) -> core.Shape:
-    """Return the core's twin of a shape."""
-    if isinstance(shape, Ellipsoid):
-        return core.ellipsoid(shape.radii)
-    if isinstance(shape, Cloud):
-        return core.cloud(shape.points)
-    return core.sphere(shape.radius if isinstance(shape, Sphere) else 0.0, _n_axes(shape))

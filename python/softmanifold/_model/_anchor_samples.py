@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold._model._fields import REGIMES
-from softmanifold.shapes import Shape, _n_axes
+from softmanifold.shapes import Shape, _listed, _n_axes
 
 # Each run of this many numbers has its own generator, so that threads can share the drawing.
 _RUN = 1 << 17
@@ -36,9 +36,7 @@ class Request:
     ) -> Self:
         """Check each, and that the result fits in memory."""
         if not isinstance(shape, Shape):
-            raise ValueError(
-                f"shape must be one Point, Sphere, Ellipsoid or Cloud, got {reprlib.repr(shape)}"
-            )
+            raise ValueError(f"shape must be one {_listed(Shape)}, got {reprlib.repr(shape)}")
         dim, count = _n_axes(shape), _checks.integer("n_draws", n_draws)
         _checks.fits_in_memory(f"n_draws={count} in {dim} dimensions", count * (40 * dim + 150))
         return cls(

@@ -10,7 +10,7 @@ from softmanifold._base import _checks
 from softmanifold._base._checks import Floats, Integers
 from softmanifold._model._lazy import LazyManifolds
 from softmanifold.manifolds import Manifolds
-from softmanifold.shapes import Mixture, Shape, _n_axes
+from softmanifold.shapes import Mixture, Shape, _as_mixture, _n_axes
 
 # Drawing this many numbers at a time lets Ctrl-C through.
 _CHUNK = 1 << 20
@@ -74,15 +74,13 @@ def draw(
     y : ndarray, shape (P,)
         Independent labels, +1 or -1.
     """
-    if not isinstance(shape, Shape | Mixture):
-        raise ValueError(f"shape must be a Point, Sphere, Ellipsoid, Cloud or Mixture: {shape!r}")
+    mixture = _as_mixture(shape)
     lazy = _checks.flag("lazy", lazy)
     if dtype not in (np.float32, np.float64, float, "float32", "float64"):
         raise ValueError(f"dtype must be float32 or float64, got {dtype!r}")
     n_manifolds = _checks.integer("n_manifolds", n_manifolds)
     n_features = _checks.integer("n_features", n_features)
     seed = secrets.randbits(63) if seed is None else _checks.integer("seed", seed, minimum=0)
-    mixture = shape if isinstance(shape, Mixture) else Mixture([shape])
     dims = [_n_axes(member) for member in mixture.shapes]
     n_rows = n_manifolds * (1 + float(np.dot(mixture.weights, dims)))
     entry_bytes = n_rows * n_features * np.dtype(dtype).itemsize

@@ -1,10 +1,13 @@
 """The fields y(w·x + b) of a classifier on manifolds, and the error rates that follow."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import ndtr
 
 from softmanifold._base._checks import Floats
 from softmanifold.manifolds import Oracle, Samples, _AnyManifolds, _project, _ShapedManifolds
+from softmanifold.shapes import Shape
 
 REGIMES = ("interior", "touching", "embedded")
 """How a manifold's fields lie against its margin: clear of it, meeting it, or all on it."""
@@ -46,6 +49,24 @@ def sample_error(
     return float(_shape_errors(manifolds, y, weights, intercept, noise).mean())
 
 
+def shape_errors(
+    shape: Shape, middles: Floats, v: Floats, heights: tuple[Floats, Floats] | None = None
+) -> Callable[[float], Floats]:
+    """Return eq 46 as a function of the noise, for n fields on a shape's centre and its axes.
+
+    `heights` are samples of z (eq 45) and their masses, with n rows. Without them the average is
+    exact: over the vertices, or by quadrature.
+    """
+    if heights is None and (vertices := shape._vertices()) is not None:
+        fields = middles[:, np.newaxis] + v @ vertices.T
+        return lambda noise: error_rate(fields, noise).mean(axis=1)
+    reaches = -np.vecdot(shape._worst_point(v), v)
+    if heights is None:
+        return lambda noise: _surface_error(middles, reaches, shape.dim, noise)
+    fields = middles[:, np.newaxis] + reaches[:, np.newaxis] * heights[0]
+    return lambda noise: np.vecdot(heights[1], error_rate(fields, noise))
+
+
 def _sample_fields(samples: Samples, y: Floats, weights: Floats, intercept: float) -> Floats:
     return y[samples._index] * (_project(samples.X, weights) + intercept)
 
@@ -58,26 +79,24 @@ def _shape_errors(
     errors = error_rate(middles, noise)
     for shape, members, places in manifolds._batches():
         v = y[members, np.newaxis] * along_axes[places]
-        if (vertices := shape._vertices()) is not None:
-            fields = middles[members, np.newaxis] + v @ vertices.T
-            errors[members] = error_rate(fields, noise).mean(axis=1)
-        else:
-            reach = -np.vecdot(shape._worst_point(v), v)
-            extended = members[reach > 0]
-            errors[extended] = _surface_error(middles[extended], reach[reach > 0], shape.dim, noise)
+        errors[members] = shape_errors(shape, middles[members], v)(noise)
     return errors
 
 
 def _surface_error(middles: Floats, reaches: Floats, dim: float, noise: float) -> Floats:
     """Average the error of the field middle + reach·cos θ, with density sin^(dim−2) θ (eq 45)."""
-    middle, reach = middles[:, np.newaxis], reaches[:, np.newaxis]
+    errors, extended = error_rate(middles, noise), reaches > 0
+    middle, reach = middles[extended, np.newaxis], reaches[extended, np.newaxis]
     levels = _BREAKS * noise if noise > 0 else np.zeros(1)
     crossings = np.arccos(np.clip(levels - middle, -reach, reach) / reach)
     bell = np.unique([0, np.pi, *np.clip(np.pi / 2 + _BREAKS / np.sqrt(dim), 0, np.pi)])
-    edges = np.sort(np.hstack([crossings, np.tile(bell, (len(middles), 1))]))
+    edges = np.sort(np.hstack([crossings, np.tile(bell, (len(middle), 1))]))
     owners, panels = np.nonzero(np.diff(edges))
     half_widths = np.diff(edges)[owners, panels, np.newaxis] / 2
     angles = edges[owners, panels, np.newaxis] + half_widths * (1 + _NODES)
     mass = half_widths * _WEIGHTS * np.sin(angles) ** (dim - 2)
     wrong = mass * error_rate(middle[owners] + reach[owners] * np.cos(angles), noise)
-    return np.bincount(owners, wrong.sum(axis=1)) / np.bincount(owners, mass.sum(axis=1))
+    errors[extended] = np.bincount(owners, wrong.sum(axis=1)) / np.bincount(
+        owners, mass.sum(axis=1)
+    )
+    return errors

@@ -16,7 +16,7 @@ from softmanifold._base._checks import Floats
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._model import Spectrum, as_spectrum
 from softmanifold.overparameterized._prediction import effective_ridge
-from softmanifold.shapes import Cloud, Mixture, Point, Shape, Sphere
+from softmanifold.shapes import Mixture, Shape, _n_axes
 from softmanifold.theory._arguments import Values, mixture, values
 
 _RTOL = 1e-2
@@ -240,13 +240,14 @@ class _Ensemble:
 
 def _reaches(shape: Shape, generator: np.random.Generator) -> Floats:
     """Draw −min t·S over the shape, for standard Gaussian t."""
-    if isinstance(shape, Point):
+    if not shape.dim:
         return np.zeros(_DRAWS)
-    if isinstance(shape, Sphere):
-        return shape.radius * np.sqrt(generator.chisquare(shape.dim, _DRAWS))
-    step = max(1, _CHUNK // (max(shape.points.shape) if isinstance(shape, Cloud) else shape.dim))
+    if (radius := shape._ball_radius()) is not None:
+        return radius * np.sqrt(generator.chisquare(shape.dim, _DRAWS))
+    dim, vertices = _n_axes(shape), shape._vertices()
+    step = max(1, _CHUNK // (dim if vertices is None else max(vertices.shape)))
     reaches = np.empty(_DRAWS)
     for start in range(0, _DRAWS, step):
-        t = generator.standard_normal((min(step, _DRAWS - start), shape.dim))
+        t = generator.standard_normal((min(step, _DRAWS - start), dim))
         reaches[start : start + step] = -np.einsum("ij,ij->i", t, shape._worst_point(t))
     return reaches

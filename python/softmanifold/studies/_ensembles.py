@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-import reprlib
-from typing import Any
+from dataclasses import fields
+from typing import Any, cast
 
 import numpy as np
 
-from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Point, Shape, Sphere, _n_axes
+from softmanifold.shapes import Mixture, Shape, _as_mixture, _n_axes
 
 Population = Shape | Mixture
+as_mixture = _as_mixture
 
 # A lazy solve keeps two vectors for each of its products, and this many products is typical.
 _TYPICAL_PRODUCTS = 300
@@ -17,45 +18,29 @@ _TYPICAL_PRODUCTS = 300
 
 def checked(name: str, shape: object) -> Population:
     """Return a shape or mixture that can be drawn."""
-    if not isinstance(shape, Population):
-        raise ValueError(
-            f"{name} must be a Point, Sphere, Ellipsoid, Cloud or Mixture, "
-            f"got {reprlib.repr(shape)}"
-        )
-    for member in as_mixture(shape).shapes:
+    for member in as_mixture(shape, name).shapes:
         _n_axes(member)
-    return shape
-
-
-def as_mixture(shape: Population) -> Mixture:
-    """Return a mixture, of one member if need be."""
-    return shape if isinstance(shape, Mixture) else Mixture([shape])
+    return cast(Population, shape)
 
 
 def describe(shape: Population) -> dict[str, Any]:
     """Return the class and the arguments that make the shape, as JSON values."""
-    arguments: dict[str, Any] = {}
-    # Adding 0 turns -0.0 into 0.0, so that equal shapes have equal text.
-    if isinstance(shape, Sphere):
-        arguments = {"radius": shape.radius + 0, "dim": shape.dim}
-    elif isinstance(shape, Ellipsoid):
-        arguments = {"radii": (shape.radii + 0).tolist()}
-    elif isinstance(shape, Cloud):
-        arguments = {"points": (shape.points + 0).tolist()}
-    elif isinstance(shape, Mixture):
-        members = [describe(member) for member in shape.shapes]
-        arguments = {"shapes": members, "weights": shape.weights, "norms": shape.norms}
+    arguments = {field.name: getattr(shape, field.name) for field in fields(shape)}
+    if isinstance(shape, Mixture):
+        arguments["shapes"] = [describe(member) for member in shape.shapes]
+    else:
+        # Adding 0 turns -0.0 into 0.0, so that equal shapes have equal text.
+        arguments = {name: np.asarray(value + 0).tolist() for name, value in arguments.items()}
     return {"kind": type(shape).__name__, **arguments}
 
 
 def label(shape: Population) -> str:
     """Return a short name that only equal shapes share. Seeds depend on it."""
-    if isinstance(shape, Point):
-        return "Point()"
-    if isinstance(shape, Sphere):
-        return f"Sphere({shape.radius + 0!r}, {shape.dim})"
-    digest = hashlib.sha256(json.dumps(describe(shape)).encode()).hexdigest()
-    return f"{type(shape).__name__}({digest[:12]})"
+    description = describe(shape)
+    kind, *arguments = description.values()
+    if all(map(np.isscalar, arguments)):
+        return f"{kind}({', '.join(map(repr, arguments))})"
+    return f"{kind}({hashlib.sha256(json.dumps(description).encode()).hexdigest()[:12]})"
 
 
 def rows_per_manifold(shape: Population) -> float:

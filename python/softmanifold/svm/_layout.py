@@ -7,7 +7,7 @@ import numpy as np
 
 from softmanifold._base import _memory
 from softmanifold._base._checks import Floats, Integers
-from softmanifold._base._native import core, core_shape
+from softmanifold._base._native import core
 from softmanifold._model._lazy import LazyManifolds
 from softmanifold._model._problem import Problem
 from softmanifold._model._solution import CONVERGED
@@ -111,7 +111,7 @@ def _run_lazy(manifolds: LazyManifolds, options: dict[str, Any]) -> list[Result]
             "memory_limit": budget - 8 * sum(matrix.shape) * (_WORKING_VECTORS + len(options["c"])),
             "max_iter": patience if may_complete else limit,
         }
-        twins = [core_shape(shape) for shape in shapes]
+        twins = [shape._core() for shape in shapes]
         results: list[Result] = core.solve_lazy(
             matrix.lazy, twins, kinds, manifolds._norms, **options | changes
         )
@@ -135,4 +135,4 @@ def _shapes(manifolds: Manifolds) -> _Layout:
         # The core lists all the centres and then all the axes; put each centre before its own axes.
         order = np.insert(count + np.arange(dims.sum()), np.cumsum(dims) - dims, order)
     axes = manifolds.axes if isinstance(manifolds.axes, tuple) else (manifolds.axes,)
-    return [manifolds.centers, *axes], order, [core_shape(shape) for shape in shapes], kinds
+    return [manifolds.centers, *axes], order, [shape._core() for shape in shapes], kinds

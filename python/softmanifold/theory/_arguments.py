@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
-from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Shape, Sphere
+from softmanifold.shapes import Mixture, Shape, _as_mixture
 
 Values = Any
 """A float for scalar arguments; otherwise an array of their broadcast shape."""
@@ -93,11 +93,7 @@ def values(array: Any) -> Values:
 
 def mixture(shape: object) -> Mixture:
     """Return any shape as a mixture whose members all have positive weight."""
-    if not isinstance(shape, Shape | Mixture):
-        raise ValueError(
-            f"shape must be a Point, Sphere, Ellipsoid, Cloud or Mixture, got {reprlib.repr(shape)}"
-        )
-    given = shape if isinstance(shape, Mixture) else Mixture([shape])
+    given = _as_mixture(shape)
     members = zip(given.shapes, given.weights, given.norms, strict=True)
     shapes, weights, norms = zip(*(member for member in members if member[1] > 0), strict=True)
     if min(norms) < _SMALLEST or max(norms) > min(_LARGEST, _MAX_NORM_RATIO * min(norms)):
@@ -111,15 +107,8 @@ def mixture(shape: object) -> Mixture:
 
 
 def _check_size(shape: Shape) -> None:
-    sizes = {}
-    if isinstance(shape, Sphere):
-        sizes["radius"] = shape.radius
-        if not _DIM_RANGE[0] <= shape.dim <= _DIM_RANGE[1]:
-            raise ValueError(f"dim must be from 1e-3 to 1e8 in the theory, got {shape.dim:g}")
-    elif isinstance(shape, Ellipsoid):
-        sizes["radii"] = shape.radii.max()
-    elif isinstance(shape, Cloud):
-        sizes["points"] = np.abs(shape.points).max()
-    for name, size in sizes.items():
-        if size > _MAX_RADIUS:
+    if shape.dim and not _DIM_RANGE[0] <= shape.dim <= _DIM_RANGE[1]:
+        raise ValueError(f"dim must be from 1e-3 to 1e8 in the theory, got {shape.dim:g}")
+    for name in (field.name for field in fields(shape) if field.name != "dim"):
+        if (size := np.abs(getattr(shape, name)).max()) > _MAX_RADIUS:
             raise ValueError(f"{name} must not exceed 1e6 centre norms in the theory, got {size:g}")

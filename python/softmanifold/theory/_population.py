@@ -8,19 +8,17 @@ import numpy as np
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
-from softmanifold._base._native import core, core_shape
-from softmanifold.shapes import Cloud, Ellipsoid, Point, Shape, Sphere
+from softmanifold._base._native import core
+from softmanifold.shapes import Shape, _n_axes
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Sampling
 from softmanifold.theory._draws import N_REPLICATES, gaussian_draws
 from softmanifold.theory._members import CenterMember, Member, Share, SphereMember
-from softmanifold.theory._sampled import SampledMember, principal_form
+from softmanifold.theory._sampled import SampledMember
 
 FIRST_PAIRS = 32
 # The draws stop growing at this many numbers (256 MB), whatever `max_draws`.
 _MAX_NUMBERS = 2**25
-# A smaller sphere has a soft capacity above any load that is accepted.
-_SMALLEST_RADIUS = 1e-50
 
 _Result = TypeVar("_Result")
 
@@ -33,8 +31,14 @@ class Population:
         self.slack = _checks.choice("slack", slack, ["manifold", "center"])
         self.sampling = sampling
         self.scale = math.sqrt(np.dot(self.mixture.weights, np.square(self.mixture.norms)))
-        self._forms = [self._form(i, member) for i, member in enumerate(self.mixture.shapes)]
-        self._widths = [1 + form.dim for form in self._forms if isinstance(form, Ellipsoid | Cloud)]
+        # Under centre slack every shape trains as a point, and needs no draws.
+        self._forms = [
+            shape._principal_form() if slack == "manifold" else (shape, 1.0)
+            for shape in self.mixture.shapes
+        ]
+        self._exact = [self._exact_member(i, form) for i, (form, _) in enumerate(self._forms)]
+        pairs = zip(self._forms, self._exact, strict=True)
+        self._widths = [1 + _n_axes(form) for (form, _), exact in pairs if exact is None]
         self._shares: dict[int, tuple[Share, ...]] = {}
 
     @property
@@ -55,15 +59,12 @@ class Population:
             draws = iter(gaussian_draws(self._widths, n_pairs, seed))
             mixture = self.mixture
             shares = []
-            for form, shape, weight, norm in zip(
-                self._forms, mixture.shapes, mixture.weights, mixture.norms, strict=True
-            ):
-                if isinstance(form, Ellipsoid | Cloud):
-                    form = SampledMember(form, next(draws), int(shape.dim), seed, n_threads)
-                elif isinstance(shape, Cloud) and self.slack == "manifold":
-                    # A single point off the centre is an ordinary point that lies further out.
-                    norm *= math.hypot(1, *shape.points[0])
-                shares.append(Share(weight, norm / self.scale, form))
+            for i, (form, length) in enumerate(self._forms):
+                member = self._exact[i] or SampledMember(
+                    form, next(draws), mixture.shapes[i], seed, n_threads
+                )
+                norm = mixture.norms[i] * length / self.scale
+                shares.append(Share(mixture.weights[i], norm, member))
             self._shares[n_pairs] = tuple(shares)
         return self._shares[n_pairs]
 
@@ -88,17 +89,15 @@ class Population:
             result, excess = attempt(n_pairs, result)
         return result, excess <= 1
 
-    def _form(self, index: int, shape: Shape) -> Member | Ellipsoid | Cloud:
+    def _exact_member(self, index: int, shape: Shape) -> Member | None:
         n_threads = self.sampling.n_threads
         if self.slack == "center":
-            center = SphereMember(0.0, shape.dim, n_threads)
-            squares = _sample_squares(shape, self.sampling.seed + index)
-            return CenterMember(center, mean_square(shape), squares)
-        if isinstance(shape, Sphere):
-            radius = shape.radius if shape.radius > _SMALLEST_RADIUS else 0.0
-            return SphereMember(radius, shape.dim, n_threads)
-        form = None if isinstance(shape, Point) else principal_form(shape)
-        return SphereMember(0.0, 0, n_threads) if form is None else form
+            squares = shape._sample_squares(lambda: _directions(shape, self.sampling.seed + index))
+            return CenterMember(
+                SphereMember(0.0, shape.dim, n_threads), shape._mean_square(), squares
+            )
+        radius = shape._ball_radius()
+        return None if radius is None else SphereMember(radius, shape.dim, n_threads)
 
 
 def compiled(shares: Sequence[Share]) -> Any:
@@ -108,29 +107,15 @@ def compiled(shares: Sequence[Share]) -> Any:
     for share in shares:
         member = share.member.center if isinstance(share.member, CenterMember) else share.member
         if isinstance(member, SampledMember):
-            population.add_sampled(share.weight, share.norm, core_shape(member.shape), member.draws)
+            population.add_sampled(share.weight, share.norm, member.shape._core(), member.draws)
         else:
             assert isinstance(member, SphereMember)
             population.add_sphere(share.weight, share.norm, member.radius, member.dim)
     return population
 
 
-def mean_square(shape: Shape) -> float:
-    """Return R̂² (eq 51), the mean squared distance of a shape's samples from its centre."""
-    if isinstance(shape, Cloud):
-        return float(np.mean(np.sum(shape.points**2, axis=1)))
-    if isinstance(shape, Ellipsoid):
-        return float(np.mean(shape.radii**2))
-    return shape.radius**2 if isinstance(shape, Sphere) else 0.0
-
-
-def _sample_squares(shape: Shape, seed: int) -> Floats:
-    """Return `CenterMember.squares`."""
-    if isinstance(shape, Cloud):
-        return np.asarray(np.sum(shape.points**2, axis=1)[np.newaxis])
-    if not isinstance(shape, Ellipsoid) or np.ptp(shape.radii) == 0:
-        return np.array([[mean_square(shape)]])
-    n_samples = 512 if shape.dim <= 512 else FIRST_PAIRS
-    _checks.fits_in_memory(f"sampling {shape.dim} radii", 16 * N_REPLICATES * n_samples * shape.dim)
-    directions = gaussian_draws([shape.dim], n_samples, seed)[0] ** 2
-    return np.asarray(directions @ np.sort(shape.radii)[::-1] ** 2 / directions.sum(axis=-1))
+def _directions(shape: Shape, seed: int) -> Floats:
+    dim = _n_axes(shape)
+    n_samples = 512 if dim <= 512 else FIRST_PAIRS
+    _checks.fits_in_memory(f"sampling {dim} radii", 16 * N_REPLICATES * n_samples * dim)
+    return gaussian_draws([dim], n_samples, seed)[0]

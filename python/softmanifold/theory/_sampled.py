@@ -8,15 +8,13 @@ import numpy as np
 from scipy.special import betaincinv, log_ndtr, ndtr, ndtri_exp
 
 from softmanifold._base._checks import Floats
-from softmanifold._base._native import core, core_shape
+from softmanifold._base._native import core
 from softmanifold._model import _fields
 from softmanifold._model._anchor_samples import Solved
-from softmanifold.shapes import Cloud, Ellipsoid, Shape
+from softmanifold.shapes import Shape
 from softmanifold.theory._draws import N_REPLICATES, pooled
 from softmanifold.theory._members import Coupling, Law
 
-# A shape this small, beside its distance from the origin, is a point blurred by rounding.
-_POINTLIKE = 1e-14
 # Fields that tie in exact arithmetic, as they do under a hard margin, may differ by this much.
 _TIE = 1e-9
 # An ellipsoid's samples are an even grid in the normal score of z, reaching far towards the worst
@@ -33,29 +31,7 @@ def solve_draws(
     shape: Shape, draws: Floats, drive: float, ck: float, n_threads: int, iterate: bool = False
 ) -> Solved:
     """Solve eq 52 for draws of shape (n, 1 + D)."""
-    return Solved(draws, *core.anchors(core_shape(shape), draws, drive, ck, iterate, n_threads))
-
-
-def principal_form(shape: Ellipsoid | Cloud) -> Ellipsoid | Cloud | None:
-    """Rotate a shape so that its longest axes come first, and drop the axes that it does not use.
-
-    The theory cannot tell the difference, and Sobol points are most even in their first
-    coordinates. Returns None for a single point.
-    """
-    if isinstance(shape, Ellipsoid):
-        radii = np.sort(shape.radii[shape.radii > 1e-100])[::-1]
-        return Ellipsoid(radii) if len(radii) and radii[0] > _POINTLIKE else None
-    mean = shape.points.mean(axis=0)
-    spread = shape.points - mean
-    if np.ptp(shape.points, axis=0).max() <= _POINTLIKE * (1 + np.abs(mean).max()):
-        return None
-    _, lengths, axes = np.linalg.svd(spread, full_matrices=False)
-    axes = axes[lengths > _POINTLIKE * lengths[0]]
-    points = spread @ axes.T + axes @ mean
-    offset = np.linalg.norm(mean - (axes @ mean) @ axes)
-    if len(axes) < shape.dim and offset > _POINTLIKE * np.abs(shape.points).max():
-        points = np.column_stack([points, np.full(len(points), offset)])
-    return Cloud(points)
+    return Solved(draws, *core.anchors(shape._core(), draws, drive, ck, iterate, n_threads))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,16 +40,16 @@ class SampledMember:
 
     Attributes
     ----------
-    shape : Ellipsoid or Cloud
+    shape : Shape
     draws : ndarray, shape (N_REPLICATES, n_pairs, 1 + shape.dim)
-    full_dim : int
-        The dimension that the shape was given in, which shapes an ellipsoid's samples.
+    given : Shape
+        The shape as it was given, whose unused axes still spread an ellipsoid's samples.
     seed, n_threads : int
     """
 
-    shape: Ellipsoid | Cloud
+    shape: Shape
     draws: Floats
-    full_dim: int
+    given: Shape
     seed: int
     n_threads: int
 
@@ -148,32 +124,25 @@ class SampledMember:
     ) -> Floats:
         """Return the weighted sum of the errors on the shape's own samples (eq 46), by noise."""
         v = solved.draws + solved.steps
-        shape = self.shape
-        if isinstance(shape, Ellipsoid):
-            reach = np.linalg.norm(v[:, 1:] * shape.radii, axis=1, keepdims=True)
-            heights, masses = self._heights(replicate)
+        vertices = self.given._vertices()
+        grid = self._heights(replicate) if vertices is None else None
         totals = np.zeros(len(noises))
-        step = max(1, _CHUNK // (len(shape.points) if isinstance(shape, Cloud) else 64))
+        step = max(1, _CHUNK // (64 if vertices is None else len(vertices)))
         for start in range(0, len(v), step):
-            rows = np.arange(start, min(start + step, len(v)))
-            if isinstance(shape, Cloud):
-                fields = v[rows, :1] + v[rows, 1:] @ shape.points.T
-                shares = weights[rows, np.newaxis] / len(shape.points)
-            else:
-                fields = v[rows, :1] + reach[rows] * heights[rows % _N_SHIFTS]
-                shares = weights[rows, np.newaxis] * masses[rows % _N_SHIFTS]
-            totals += [np.sum(shares * _fields.error_rate(fields, noise)) for noise in noises]
+            rows = slice(start, start + step)
+            shifts = np.arange(len(v))[rows] % _N_SHIFTS
+            heights = grid and (grid[0][shifts], grid[1][shifts])
+            errors = _fields.shape_errors(self.shape, v[rows, 0], v[rows, 1:], heights)
+            totals += [np.sum(weights[rows] * errors(noise)) for noise in noises]
         return totals
 
     def _heights(self, replicate: int) -> tuple[Floats, Floats]:
         """Return samples of z (eq 45) and their masses, with a row for each shift."""
-        if self.full_dim == 1:
-            return np.tile([-1.0, 1.0], (_N_SHIFTS, 1)), np.full((_N_SHIFTS, 2), 0.5)
         generator = np.random.default_rng([self.seed, replicate, 0, 1])
         # Shuffled, or a Sobol point's place in its sequence would tie its t to its samples.
         shifts = (generator.permutation(_N_SHIFTS) + generator.random(_N_SHIFTS)) / _N_SHIFTS
         scores = _SCORES + (_SCORES[1] - _SCORES[0]) * shifts[:, np.newaxis]
-        masses, half = np.exp(-(scores**2) / 2), (self.full_dim - 1) / 2
+        masses, half = np.exp(-(scores**2) / 2), (self.given.dim - 1) / 2
         return 2 * betaincinv(half, half, ndtr(scores)) - 1, masses / masses.sum(axis=1)[:, None]
 
 

@@ -16,7 +16,6 @@ from softmanifold._base._checks import Floats
 from softmanifold.shapes import Point, Shape, Sphere
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Values, values
-from softmanifold.theory._population import mean_square
 from softmanifold.theory._predict import capacity, predict
 
 __all__ = [
@@ -180,7 +179,7 @@ def _mean_square(shape: object) -> float:
     if not isinstance(shape, Shape):
         raise ValueError(f"shape must be one shape for this formula, got {reprlib.repr(shape)}")
     _arguments.mixture(shape)
-    return mean_square(shape)
+    return shape._mean_square()
 
 
 def _checked(alpha: ArrayLike, c: ArrayLike, sigma: ArrayLike | None = None) -> tuple[Floats, ...]:
