@@ -116,7 +116,7 @@ import os, signal, sys, threading, time, numpy as np, softmanifold as sm
 samples = sm.Samples(np.random.default_rng(0).normal(size=(12000, 5000)), np.arange(12000) // 3)
 def interrupt():
     main = threading.main_thread().ident
-    while sys._current_frames()[main].f_code.co_name != "_sample":
+    while sys._current_frames()[main].f_code.co_name != "attempt":
         time.sleep(0.01)
     time.sleep(1)
     os.kill(os.getpid(), signal.SIGINT)

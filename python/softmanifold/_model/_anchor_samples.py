@@ -1,6 +1,5 @@
 """The arguments, draws and result of anchor sampling, which the core and its twin share."""
 
-import math
 import reprlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold._model._fields import REGIMES
 from softmanifold.shapes import Shape, _listed, _n_axes
 
@@ -121,17 +121,17 @@ class Anchors:
     def _of(cls, solved: Solved) -> Self:
         squares, dimensions, lengths = solved.terms
         dim = solved.anchors.shape[1]
-        radius = math.sqrt(squares.mean())
+        radius = Estimate.of(squares).root()
         ratio = float(dimensions.sum() / lengths.sum()) if dim else 0.0
         return cls(
             points=solved.anchors,
             t=solved.draws[:, 1:],
             t0=solved.draws[:, 0],
             dual_weights=solved.steps[:, 0],
-            radius=radius,
+            radius=float(radius.value),
             dimension=ratio * dim,
-            radius_stderr=_stderr(squares) / (2 * radius) if radius else 0.0,
-            dimension_stderr=_stderr(dimensions - ratio * lengths),
+            radius_stderr=float(radius.stderr),
+            dimension_stderr=float(Estimate.of(dimensions - ratio * lengths).stderr),
             converged=not solved.n_unconverged,
             _solved=solved,
         )
@@ -167,7 +167,3 @@ def _order_parameter(name: str, value: float) -> float:
             f"w = 0), got {reprlib.repr(value)}"
         )
     return float(array)
-
-
-def _stderr(terms: Floats) -> float:
-    return float(np.std(terms, ddof=1)) / math.sqrt(len(terms)) if len(terms) > 1 else math.inf

@@ -1,14 +1,17 @@
 """How many draws a Monte Carlo estimate gets."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _estimate
 
 # Aiming this far past the goal makes a third round rare.
 _MARGIN = 1.2
 _MOST_GROWTH = 64
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,20 @@ class Accuracy:
             _checks.integer("max_draws", max_draws, minimum=4),
         )
 
-    def first(self, usual: int) -> int:
-        """Return the number of draws to start with."""
-        return self.n_draws or min(usual, self.max_draws)
+    def refine(
+        self,
+        attempt: Callable[[int, _Result | None], tuple[_Result, float]],
+        usual: int,
+        rounded: Callable[[int], int],
+    ) -> tuple[_Result, bool]:
+        """Call `_estimate.refine`, for an `attempt` that gives its relative standard error."""
 
-    def is_met(self, reached: float) -> bool:
-        """Return whether a relative standard error will do."""
-        return self.n_draws is not None or reached <= self.relative_stderr
+        def judged(n_draws: int, previous: _Result | None) -> tuple[_Result, float]:
+            result, reached = attempt(n_draws, previous)
+            return result, 0.0 if self.n_draws else reached / self.relative_stderr
 
-    def next(self, n_draws: int, reached: float) -> int | None:
-        """Return the number of draws to go on to, or None to stop."""
-        if self.is_met(reached) or n_draws >= self.max_draws:
-            return None
-        growth = _MARGIN * min(reached / self.relative_stderr, math.sqrt(_MOST_GROWTH)) ** 2
-        return min(math.ceil(n_draws * growth), self.max_draws)
+        def grow(n_draws: int, excess: float) -> int:
+            growth = _MARGIN * min(excess, math.sqrt(_MOST_GROWTH)) ** 2
+            return rounded(min(math.ceil(n_draws * growth), self.max_draws))
+
+        return _estimate.refine(judged, rounded(self.n_draws or min(usual, self.max_draws)), grow)

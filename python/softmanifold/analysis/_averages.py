@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold._base._native import core
 from softmanifold.analysis._population import Runtime
 
@@ -20,30 +21,6 @@ _CHUNK = 1 << 22
 _MAX_NEWTON_STEPS = 60
 _CLOSE = 0.25
 _HEAVY = 10
-
-
-class Estimate(NamedTuple):
-    """Values and their standard errors."""
-
-    value: Floats
-    stderr: Floats
-
-    def mean(self) -> "Estimate":
-        """Average independent estimates."""
-        return Estimate(self.value.mean(), np.sqrt(np.mean(self.stderr**2) / len(self.stderr)))
-
-    def reciprocal(self) -> "Estimate":
-        """Return 1/value, which is exactly infinite at 0."""
-        positive = self.value > 0
-        inverse = 1 / np.where(positive, self.value, 1.0)
-        return Estimate(
-            np.where(positive, inverse, np.inf), np.where(positive, self.stderr * inverse**2, 0.0)
-        )
-
-    def root(self) -> "Estimate":
-        """Return the square root."""
-        root = np.sqrt(self.value)
-        return Estimate(root, self.stderr / np.where(root > 0, 2 * root, 1.0))
 
 
 class Hard(NamedTuple):
@@ -209,8 +186,5 @@ def _pair_means(terms: Floats) -> Floats:
 
 
 def _average(terms: Floats) -> Estimate:
-    pairs = _pair_means(terms)
-    n_pairs = pairs.shape[-1]
-    if n_pairs < 2:
-        return Estimate(terms.mean(axis=-1), np.full(terms.shape[:-1], np.nan))
-    return Estimate(terms.mean(axis=-1), pairs.std(axis=-1, ddof=1) / np.sqrt(n_pairs))
+    # An odd draw at the end counts in the value only.
+    return Estimate(terms.mean(axis=-1), Estimate.of(_pair_means(terms)).stderr)

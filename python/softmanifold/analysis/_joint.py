@@ -12,7 +12,6 @@ from softmanifold._base._native import core
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _task
 from softmanifold.analysis._accuracy import Accuracy
-from softmanifold.analysis._population import require_samples
 from softmanifold.manifolds import Samples
 from softmanifold.svm._decide import has_nonzero_solution, is_separable
 
@@ -106,7 +105,7 @@ def joint_capacity(
     ConvergenceWarning
         If ``converged`` is False.
     """
-    samples = require_samples("samples", samples)
+    samples = _task.require_samples("samples", samples)
     accuracy = Accuracy.checked(relative_stderr, n_draws, max_draws)
     seed, n_threads = _checks.integer("seed", seed, minimum=0), _checks.thread_count(n_threads)
     given = _task.checked_dichotomies(samples, dichotomies)
@@ -129,7 +128,8 @@ class Cones:
 
     def capacity(self, with_soft: bool, accuracy: Accuracy) -> JointCapacity:
         """Estimate both capacities."""
-        lengths = [self._sample(soft, accuracy) for soft in (False, True)[: 1 + with_soft]]
+        kinds = (False, True)[: 1 + with_soft]
+        lengths, accurate = zip(*(self._sample(soft, accuracy) for soft in kinds), strict=True)
         (hard, hard_error), (soft, soft_error), *_ = *map(self._average, lengths), (math.nan,) * 2
         n_draws = max(map(len, lengths))
         problems = []
@@ -145,7 +145,7 @@ class Cones:
             )
         n_failed = sum(int(np.isnan(each).sum()) for each in lengths)
         reached = float(np.fmax(hard_error, soft_error))
-        converged = n_failed == 0 and accuracy.is_met(reached)
+        converged = n_failed == 0 and all(accurate)
         if not converged:
             problems.append(
                 f"The joint capacity did not converge: {n_failed} projections failed, and "
@@ -184,31 +184,28 @@ class Cones:
         ]
         return len(chosen), len(failing), sum(trivial)
 
-    def _sample(self, soft: bool, accuracy: Accuracy) -> Floats:
-        """Return the squared length of each projection, for as many draws as it takes."""
+    def _sample(self, soft: bool, accuracy: Accuracy) -> tuple[Floats, bool]:
+        """Return the squared length of each projection, and whether they are enough."""
         generator = np.random.default_rng(self.seed)
-        count, width = len(self.counts), self.points.shape[1]
-        parts: list[Floats] = []
-        done = 0
-        wanted: int | None = accuracy.first(_FIRST_DRAWS)
-        while wanted is not None:
-            wanted = self._n_strata * max(2, -(-wanted // self._n_strata))
-            _checks.fits_in_memory(f"{wanted} draws", 32 * wanted)
-            while done < wanted:
-                stop = min(wanted, done + max(1, _CHUNK // (count + width)))
-                labels = _task.labellings(self.dichotomies, count, done, stop, generator)
-                draws = generator.standard_normal((stop - done, width))
+        counts, width = self.counts.tolist(), self.points.shape[1]
+        step, strata = max(1, _CHUNK // (len(counts) + width)), self._n_strata
+
+        def attempt(n_draws: int, previous: Floats | None) -> tuple[Floats, float]:
+            _checks.fits_in_memory(f"{n_draws} draws", 32 * n_draws)
+            parts = [np.empty(0) if previous is None else previous]
+            for start in range(len(parts[0]), n_draws, step):
+                stop = min(n_draws, start + step)
+                labels = _task.labellings(self.dichotomies, len(counts), start, stop, generator)
+                draws = generator.standard_normal((stop - start, width))
                 # A projection scales with its draw, so the draw's length needs no sampling.
                 draws *= math.sqrt(width) / np.linalg.norm(draws, axis=1, keepdims=True)
                 parts.append(
-                    core.project_on_cones(
-                        self.points, self.counts.tolist(), labels, draws, soft, self.n_threads
-                    )
+                    core.project_on_cones(self.points, counts, labels, draws, soft, self.n_threads)
                 )
-                done = stop
             lengths = np.concatenate(parts)
-            wanted = accuracy.next(done, self._average(lengths)[1])
-        return lengths
+            return lengths, self._average(lengths)[1]
+
+        return accuracy.refine(attempt, _FIRST_DRAWS, lambda n: strata * max(2, -(-n // strata)))
 
     def _average(self, lengths: Floats) -> tuple[float, float]:
         """Return the mean and its relative standard error, without any that failed."""

@@ -1,12 +1,12 @@
 """The mean-field capacities and geometry of a population, to the accuracy asked for."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from softmanifold._base._estimate import Estimate
 from softmanifold.analysis._accuracy import Accuracy
-from softmanifold.analysis._averages import Estimate, Sampler, first_totals
+from softmanifold.analysis._averages import Hard, Sampler, Soft, first_totals
 from softmanifold.analysis._population import Population, Runtime
 from softmanifold.analysis._results import Capacity
 
@@ -15,6 +15,8 @@ _FIRST_DRAWS = 200
 _PILOT_DRAWS = 24
 # mftma's radius needs every anchor at once.
 _MOST_ANCHORS = 4096
+
+_Round = tuple[int, Hard, Soft | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +47,25 @@ def measure(
     count = len(population.hulls)
     streams = generator.integers(2**64, size=count, dtype=np.uint64)
     sampler = Sampler(population.hulls, streams, runtime)
-    missing = Estimate(np.full(count, np.nan), np.full(count, np.nan))
-    own_soft, overall_soft, totals, solved = missing, missing.mean(), None, True
-    wanted: int | None = accuracy.first(_FIRST_DRAWS)
-    while wanted is not None:
-        n_draws = wanted + wanted % 2
-        hard = sampler.hard(n_draws, "paper")
-        overall_hard = hard.load.mean().reciprocal()
-        reached = _relative(overall_hard)
-        if with_soft:
-            if totals is None:
-                totals = first_totals(hard, population.norms)
-                totals = sampler.soft(_PILOT_DRAWS, totals, np.zeros(count)).totals
-            own, overall, totals, solved = sampler.soft(n_draws, totals, hard.load.value)
-            own_soft = _at_least(own.reciprocal(), hard.load.reciprocal())
-            overall_soft = _at_least(overall.reciprocal(), overall_hard)
-            reached = max(reached, _relative(overall_soft))
-        wanted = accuracy.next(n_draws, reached)
 
+    def attempt(n_draws: int, previous: _Round | None) -> tuple[_Round, float]:
+        hard = sampler.hard(n_draws, "paper")
+        reached = hard.load.mean().reciprocal().relative_stderr()
+        if not with_soft:
+            return (n_draws, hard, None), reached
+        soft = previous[2] if previous else None
+        if soft is None:
+            soft = sampler.soft(_PILOT_DRAWS, first_totals(hard, population.norms), np.zeros(count))
+        soft = sampler.soft(n_draws, soft.totals, hard.load.value)
+        overall = _soft_capacity(soft.overall, hard.load.mean())
+        return (n_draws, hard, soft), max(reached, overall.relative_stderr())
+
+    (n_draws, hard, soft), accurate = accuracy.refine(attempt, _FIRST_DRAWS, lambda n: n + n % 2)
+    own_soft = Estimate(np.full(count, np.nan), np.full(count, np.nan))
+    overall_hard, overall_soft = hard.load.mean().reciprocal(), own_soft.mean()
+    if soft:
+        own_soft = _soft_capacity(soft.own, hard.load)
+        overall_soft = _soft_capacity(soft.overall, hard.load.mean())
     if convention == "mftma":
         detached = Sampler(population.detached(), streams, runtime)
         geometry = detached.hard(min(n_draws, _MOST_ANCHORS), convention)
@@ -82,15 +85,12 @@ def measure(
         Estimate(radius.value[regular], radius.stderr[regular]).mean(),
         geometry.dimension.mean(),
         n_draws,
-        solved and hard.converged and geometry.converged,
-        accuracy.is_met(reached),
+        (soft is None or soft.converged) and hard.converged and geometry.converged,
+        accurate,
     )
 
 
-def _relative(estimate: Estimate) -> float:
-    return float(estimate.stderr / estimate.value) if math.isfinite(estimate.value) else 0.0
-
-
-def _at_least(soft: Estimate, hard: Estimate) -> Estimate:
+def _soft_capacity(load: Estimate, hard_load: Estimate) -> Estimate:
     # On the same draws the soft capacity is never the lower, but for Newton's last step.
-    return Estimate(np.maximum(soft.value, hard.value), soft.stderr)
+    soft = load.reciprocal()
+    return Estimate(np.maximum(soft.value, hard_load.reciprocal().value), soft.stderr)

@@ -13,6 +13,7 @@ from softmanifold._base._checks import Data, Floats, Integers
 from softmanifold._base._native import core
 from softmanifold.analysis import _centers
 from softmanifold.analysis._results import Centers
+from softmanifold.analysis._task import require_samples as require_samples
 from softmanifold.manifolds import Samples
 
 Block = tuple[Data, Integers]
@@ -106,16 +107,6 @@ class Population:
 def blocks_of(samples: Samples) -> list[Block]:
     """Return each manifold's block."""
     return [(samples.X, rows) for rows in samples._members()]
-
-
-def require_samples(name: str, value: object) -> Samples:
-    """Return `value`, if it is `Samples`."""
-    if not isinstance(value, Samples):
-        raise ValueError(
-            f"{name} must be sm.Samples(X, groups), with a row of X for each sample; "
-            f"got {type(value).__name__}"
-        )
-    return value
 
 
 def prepare(

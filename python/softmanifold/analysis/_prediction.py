@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold._base._native import core
 from softmanifold.analysis._population import Population
 from softmanifold.analysis._results import Prediction, Recommendation
@@ -42,7 +43,7 @@ def predict_errors(
     ]
     errors = np.array([each[:2] for each in replicates])
     errors = errors.reshape(_N_REPLICATES, 2, len(loads), len(_PENALTIES), len(noises))
-    means, spreads = errors.mean(axis=0), errors.std(axis=0, ddof=1) / np.sqrt(_N_REPLICATES)
+    means, spreads = Estimate.of(np.moveaxis(errors, 0, -1))
     with np.errstate(over="ignore"):
         c = _PENALTIES / unit / unit
     prediction = Prediction(loads, c, noises, means[0], spreads[0], means[1], spreads[1])

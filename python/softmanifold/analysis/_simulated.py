@@ -11,7 +11,6 @@ from softmanifold._base import _checks
 from softmanifold._base._checks import Floats, Integers
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _task
-from softmanifold.analysis._population import require_samples
 from softmanifold.manifolds import Samples
 from softmanifold.svm._decide import has_nonzero_solution, is_separable
 
@@ -106,7 +105,7 @@ def simulated_capacity(
     ConvergenceWarning
         If any question was left undecided.
     """
-    samples = require_samples("samples", samples)
+    samples = _task.require_samples("samples", samples)
     question = _QUESTIONS[_checks.choice("transition", transition, list(_QUESTIONS))]
     if fit_intercept not in (False, transition == "hard"):
         raise ValueError(

@@ -13,6 +13,16 @@ from softmanifold.manifolds import Samples
 Dichotomies = Labels | Sequence[Labels]
 
 
+def require_samples(name: str, value: object) -> Samples:
+    """Return `value`, if it is `Samples`."""
+    if not isinstance(value, Samples):
+        raise ValueError(
+            f"{name} must be sm.Samples(X, groups), with a row of X for each sample; "
+            f"got {type(value).__name__}"
+        )
+    return value
+
+
 def coordinates(samples: Samples, origin: ArrayLike) -> Floats:
     """Return the samples from `origin`, sorted by manifold and scaled, in at most n coordinates."""
     _checks.fits_in_memory(f"a copy of X, shape {samples.X.shape},", 32 * samples.X.size)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 
 N_REPLICATES = 16
 _BITS = 30
@@ -56,6 +57,6 @@ def stderr(estimate: Floats) -> Floats:
         return np.zeros(estimate.shape[:-1])
     replicates = estimate[..., 1:]
     with np.errstate(invalid="ignore", over="ignore"):
-        spread = np.std(replicates, axis=-1, ddof=1) / np.sqrt(replicates.shape[-1])
+        spread = Estimate.of(replicates).stderr
     constant = (replicates == replicates[..., :1]).all(axis=-1)
     return np.where(constant, 0.0, np.where(np.isnan(spread), np.inf, spread))

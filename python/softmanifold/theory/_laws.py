@@ -7,13 +7,11 @@ from typing import cast
 import numpy as np
 
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold.theory import _arguments
 from softmanifold.theory._draws import stderr
 from softmanifold.theory._members import Coupling, Law, Share
 from softmanifold.theory._solvers import Part
-
-Measured = tuple[Floats, Floats]
-"""Values, and their standard errors."""
 
 # Takes a member, the coupling that it feels, and a column of arguments; returns an estimate.
 _Term = Callable[[Share, Coupling, Floats], Floats]
@@ -30,14 +28,14 @@ class Laws:
         self._parts = parts
         self._shape = shape
         self._scale = scale
-        self._last_error: tuple[Floats, Measured] | None = None
+        self._last_error: tuple[Floats, Estimate] | None = None
 
-    def error(self, sigma: Floats) -> Measured:
+    def error(self, sigma: Floats) -> Estimate:
         """Return the error on samples. The last result is kept, as its two halves are asked for."""
         last = self._last_error
         if last is not None and np.array_equal(last[0], sigma):
             return last[1]
-        error, spread = self._average(
+        error = self._average(
             lambda share, coupling, noise: share.member.law(
                 "error", coupling, noise / (share.norm * self._scale)
             ),
@@ -45,21 +43,21 @@ class Laws:
             sigma,
             trivial=0.5,
         )
-        self._last_error = sigma, (error, spread)
-        return error, spread
+        self._last_error = sigma, error
+        return error
 
     @cached_property
-    def manifold_error(self) -> Measured:
+    def manifold_error(self) -> Estimate:
         """P(s > 1)."""
         return self._average(_plain("manifold_error"), "", np.zeros(()), trivial=0.5)
 
-    def regimes(self) -> Measured:
+    def regimes(self) -> Estimate:
         """Return the three weights along a first axis."""
         which = self._leading([0, 1, 2])
         return self._average(_plain("regime"), "", which, trivial=which == 2)
 
     @cached_property
-    def slack_moments(self) -> Measured:
+    def slack_moments(self) -> Estimate:
         """⟨s⟩ and ⟨s²⟩ along a first axis."""
 
         def moment(share: Share, coupling: Coupling, power: Floats) -> Floats:
@@ -68,16 +66,15 @@ class Laws:
         return self._average(moment, "", self._leading([1, 2]), trivial=1.0)
 
     @cached_property
-    def geometry(self) -> Measured:
+    def geometry(self) -> Estimate:
         """R_M and D_M along a first axis."""
         (square, dim), (square_error, dim_error) = self._average(
             _plain("geometry"), "", self._leading([0, 1]), trivial=None
         )
-        radius = np.sqrt(square)
-        radius_error = square_error / np.where(radius > 0, 2 * radius, 1.0)
-        return np.array([radius, dim]), np.array([radius_error, dim_error])
+        radius, radius_error = Estimate(square, square_error).root()
+        return Estimate(np.array([radius, dim]), np.array([radius_error, dim_error]))
 
-    def cdf(self, variable: str, x: Floats) -> Measured:
+    def cdf(self, variable: str, x: Floats) -> Estimate:
         """Return P(variable ≤ x)."""
 
         def below(share: Share, coupling: Coupling, x: Floats) -> Floats:
@@ -89,9 +86,9 @@ class Laws:
             return share.member.law(cast(Law, f"cdf {variable}"), coupling, edge)
 
         share, spread = self._average(below, "x", x, trivial=x >= (variable == "slack"))
-        return np.clip(share, 0, 1), spread
+        return Estimate(np.clip(share, 0, 1), spread)
 
-    def pdf(self, variable: str, x: Floats) -> Measured:
+    def pdf(self, variable: str, x: Floats) -> Estimate:
         """Return the density of a variable."""
 
         def density(share: Share, coupling: Coupling, x: Floats) -> Floats:
@@ -104,7 +101,7 @@ class Laws:
     def _leading(self, entries: list[int]) -> Floats:
         return np.reshape(entries, (-1,) + (1,) * len(self._shape)).astype(np.float64)
 
-    def _average(self, term: _Term, name: str, argument: Floats, trivial: object) -> Measured:
+    def _average(self, term: _Term, name: str, argument: Floats, trivial: object) -> Estimate:
         """Average `term` over the members. Where w = 0 the result is `trivial`, unless None."""
         elements = np.arange(np.prod(self._shape, dtype=int)).reshape(self._shape)
         elements, argument = _arguments.broadcast(**{"alpha and c": elements, name: argument})
@@ -126,7 +123,7 @@ class Laws:
                     own_term = term(share, coupling.for_norm(share.norm), column)
                     estimate = estimate + share.weight * own_term
                 result[own], spread[own] = estimate[:, 0], stderr(estimate)
-        return result.reshape(shape), spread.reshape(shape)
+        return Estimate(result.reshape(shape), spread.reshape(shape))
 
 
 def _plain(name: Law) -> _Term:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _estimate
 from softmanifold._base._checks import Floats
 from softmanifold._base._native import core
 from softmanifold.shapes import Shape, _n_axes
@@ -71,23 +71,18 @@ class Population:
     def refine(
         self, attempt: Callable[[int, _Result | None], tuple[_Result, float]]
     ) -> tuple[_Result, bool]:
-        """Repeat a computation on ever more draws until it is accurate enough.
-
-        `attempt` takes the pairs per replicate and its previous result. It returns a result, and
-        that result's standard error over the one wanted. Also returns whether that was reached.
-        """
+        """Call `_estimate.refine`, counting in pairs per replicate."""
         most = min(
             self.sampling.max_draws // (2 * N_REPLICATES),
             _MAX_NUMBERS // (N_REPLICATES * max(1, sum(self._widths))),
         )
-        n_pairs = FIRST_PAIRS
-        result, excess = attempt(n_pairs, None)
-        while not excess <= 1 and 2 * n_pairs <= most:
+
+        def grow(n_pairs: int, excess: float) -> int:
             # The error of Sobol points falls a little faster than that of random ones.
             doublings = math.ceil(1.6 * math.log2(excess)) if excess < 6 else 4
-            n_pairs <<= min(doublings, 4, (most // n_pairs).bit_length() - 1)
-            result, excess = attempt(n_pairs, result)
-        return result, excess <= 1
+            return n_pairs << min(doublings, 4, max(1, most // n_pairs).bit_length() - 1)
+
+        return _estimate.refine(attempt, FIRST_PAIRS, grow)
 
     def _exact_member(self, index: int, shape: Shape) -> Member | None:
         n_threads = self.sampling.n_threads

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold.theory._draws import N_REPLICATES, pooled, stderr
 from softmanifold.theory._members import Coupling, Share
 from softmanifold.theory._population import FIRST_PAIRS, Population, compiled
@@ -56,11 +57,8 @@ class Part:
             return np.where(coupling.ck > 0, (coupling.gamma / coupling.drive) ** 2, 0.0)
 
 
-def relative_stderr(estimate: Floats) -> float:
-    """Return the largest relative standard error; 0 for an exact result."""
-    error = stderr(estimate)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float(np.max(np.where(error == 0, 0.0, error / estimate[..., 0])))
+def _relative(estimate: Floats) -> float:
+    return Estimate(estimate[..., 0], stderr(estimate)).relative_stderr()
 
 
 def by_quadrature(shares: tuple[Share, ...], alpha: Floats, c: Floats, n_threads: int) -> Part:
@@ -101,7 +99,7 @@ class Solver:
 
         def attempt(n_pairs: int, _: Limit | None) -> tuple[Limit, float]:
             limit = self.limit_on(n_pairs)
-            return limit, max(relative_stderr(limit.soft), relative_stderr(limit.hard)) / self.goal
+            return limit, max(_relative(limit.soft), _relative(limit.hard)) / self.goal
 
         limit, accurate = self.population.refine(attempt)
         return replace(limit, converged=limit.converged and accurate)
@@ -166,7 +164,7 @@ class Solver:
     def _excess(self, part: Part, alpha: float) -> float:
         # As q ∝ (1 − α/α_soft)², the same draws give an error that grows towards the capacity.
         left = 1 - alpha / self._first_limit.soft[0]
-        return relative_stderr(part.q) * min(1, abs(left) / (1 - _PROMISED_LOAD)) / self.goal
+        return _relative(part.q) * min(1, abs(left) / (1 - _PROMISED_LOAD)) / self.goal
 
     def _level(self, n_pairs: int) -> tuple[Any, Any, Floats]:
         """Return the core's population, its capacities, and the estimate of the soft one."""
