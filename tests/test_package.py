@@ -21,11 +21,15 @@ def test_the_stubs_name_all_that_the_core_offers():
     assert (FILES / "py.typed").is_file()
     stubs = ast.parse((FILES / "_core_generic.pyi").read_text("utf-8")).body
     declared = [node for node in stubs if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    declared = [node for node in declared if not node.name.startswith("_")]
     assert {node.name for node in declared} == public_names(core)
     for node in declared:
         if isinstance(node, ast.ClassDef):
-            members = {member.name for member in node.body} - {"__init__"}
-            assert members == public_names(getattr(core, node.name))
+            kind = getattr(core, node.name)
+            # A method has a name, and a field or an enumeration's member begins with its own.
+            members = {getattr(m, "name", None) or ast.unparse(m).split()[0] for m in node.body}
+            members = {member.rstrip(":") for member in members} - {"__init__"}
+            assert members == set(getattr(kind, "__members__", public_names(kind)))
 
 
 def test_the_public_interface_is_the_one_promised():

@@ -7,6 +7,7 @@
 #include "analysis/face.hpp"
 #include "analysis/precise_face.hpp"
 #include "runtime/random.hpp"
+#include "theory/anchors.hpp"
 
 namespace softmanifold::analysis {
 
@@ -49,8 +50,11 @@ void record_anchors(const Hull& hull, Index row, Workspace& work, Measurements& 
   for (Index i = 0; i < work.anchors.cols(); ++i) {
     const auto anchor = work.anchors.col(i);
     const auto draw = work.draws.col(i);
-    results.hard.row(row + i).tail<3>() << anchor.squaredNorm(),
-        anchor.dot(draw.head(anchor.size())), draw.head(draw.size() - 1).squaredNorm();
+    const theory::Geometry geometry(anchor, draw.head(anchor.size()));
+    results.radius_squares[row + i] = geometry.radius_square;
+    results.dimensions[row + i] = geometry.dimension();
+    results.projections[row + i] = geometry.projection;
+    results.lengths[row + i] = draw.head(draw.size() - 1).squaredNorm();
     if (results.anchors.size() > 0) {
       results.anchors.row(row + i).setZero();
       results.anchors.row(row + i).head(anchor.size()) = anchor;
@@ -63,7 +67,8 @@ void solve_draw(Solver& solver, const Subject& subject, const Request& request, 
                 VectorRef shares, Index row, Measurements& results) {
   if (request.hard) {
     const Face::Solution found = solver.solve_margin(request.margin);
-    results.hard.row(row).head<2>() << found.displacement(), found.total;
+    results.displacements[row] = found.displacement();
+    results.totals[row] = found.total;
     shares.setZero();
     if (found.total == 0 || (!request.inner_anchors && solver.is_embedded())) {
       shares[worst] = 1;
@@ -73,8 +78,9 @@ void solve_draw(Solver& solver, const Subject& subject, const Request& request, 
   }
   for (Index j = 0; j < subject.totals.size(); ++j) {
     const Face::Solution found = solver.solve_total(subject.totals[j]);
-    results.soft.row(row).segment<3>(3 * j) << -found.advance - found.total * found.level,
-        found.level, found.stiffness;
+    results.soft_loads(row, j) = theory::soft_load(found.displacement(), found.total * found.level);
+    results.levels(row, j) = found.level;
+    results.stiffnesses(row, j) = found.stiffness;
   }
 }
 
@@ -114,9 +120,14 @@ Measurements measure(const std::vector<Subject>& subjects, const Request& reques
     widest = std::max(widest, subject.hull->offsets.cols());
   }
   Measurements results;
-  results.hard.resize(n_rows, request.hard ? 5 : 0);
+  for (Vector* terms : {&results.displacements, &results.totals, &results.radius_squares,
+                        &results.dimensions, &results.projections, &results.lengths}) {
+    terms->resize(request.hard ? n_rows : 0);
+  }
   results.anchors.resize(n_rows, request.hard && request.inner_anchors ? widest : 0);
-  results.soft.resize(n_rows, subjects.empty() ? 0 : 3 * subjects.front().totals.size());
+  for (RowMatrix* terms : {&results.soft_loads, &results.levels, &results.stiffnesses}) {
+    terms->resize(n_rows, subjects.empty() ? 0 : subjects.front().totals.size());
+  }
 
   std::vector<Workspace> workspaces(workers.size());
   std::atomic<Index> n_unconverged{0};

@@ -29,9 +29,18 @@ struct Request {
 
 // A row for each draw, subject by subject.
 struct Measurements {
-  RowMatrix hard;     // ‖v − t‖², β, ‖anchor‖², t·anchor, and ‖t‖² less its last coordinate.
+  // Under the margin.
+  Vector displacements;  // ‖v − t‖²
+  Vector totals;
+  Vector radius_squares;  // These three are theory::Geometry's.
+  Vector dimensions;
+  Vector projections;
+  Vector lengths;     // ‖t‖² less its last coordinate.
   RowMatrix anchors;  // From the centre, padded with zeros.
-  RowMatrix soft;     // For each total: ‖t‖² − ‖v‖², the level, and the stiffness.
+  // A column for each of the subject's totals.
+  RowMatrix soft_loads;
+  RowMatrix levels;
+  RowMatrix stiffnesses;
   Index n_unconverged = 0;
 };
 

@@ -13,7 +13,7 @@
 #include "analysis/errors.hpp"
 #include "analysis/hull.hpp"
 #include "analysis/measure.hpp"
-#include "bindings/common.hpp"
+#include "bindings/calls.hpp"
 #include "bindings/rows.hpp"
 
 namespace py = pybind11;
@@ -27,12 +27,6 @@ using analysis::SampleView;
 using Rows = Eigen::Ref<const RowMatrix>;
 // An array of samples by features, and the rows of it that make up one manifold.
 using Block = std::pair<py::array, py::array_t<std::int64_t, py::array::c_style>>;
-
-void require(bool condition, const char* message) {
-  if (!condition) {
-    throw py::value_error(message);
-  }
-}
 
 std::vector<SampleView> view(const std::vector<Block>& blocks) {
   require(!blocks.empty(), "there must be a manifold");
@@ -50,15 +44,13 @@ std::vector<SampleView> view(const std::vector<Block>& blocks) {
   return views;
 }
 
-std::pair<RowMatrix, Vector> summarize(const std::vector<Block>& blocks, int n_threads) {
+py::object summarize(const std::vector<Block>& blocks, int n_threads) {
   const std::vector<SampleView> views = view(blocks);
-  const py::gil_scoped_release release;
   RowMatrix means(views.size(), views.front().n_features);
   Vector peaks(views.size());
-  Workers(n_threads, check_signals).run(means.rows(), [&](Index mu, int /*thread*/) {
-    peaks[mu] = views[mu].summarize(means.row(mu).transpose());
-  });
-  return {std::move(means), std::move(peaks)};
+  for_rows(means.rows(), 1, n_threads,
+           [&](Index mu) { peaks[mu] = views[mu].summarize(means.row(mu).transpose()); });
+  return named("means"_a = std::move(means), "peaks"_a = std::move(peaks));
 }
 
 RowMatrix scatter(const std::vector<Block>& blocks, const Rows& means, const Rows& axes,
@@ -67,9 +59,8 @@ RowMatrix scatter(const std::vector<Block>& blocks, const Rows& means, const Row
   require(means.rows() == static_cast<Index>(views.size()) &&
               means.cols() == views.front().n_features && axes.cols() == means.cols(),
           "means and axes must match the manifolds");
-  const py::gil_scoped_release release;
   RowMatrix sums(means.rows(), axes.rows() + 1);
-  Workers(n_threads, check_signals).run(means.rows(), [&](Index mu, int /*thread*/) {
+  for_rows(means.rows(), 1, n_threads, [&](Index mu) {
     sums.row(mu) = views[mu].scatter(means.row(mu).transpose(), scale, axes.transpose());
   });
   return sums;
@@ -96,9 +87,9 @@ std::vector<Hull> make_hulls(const std::vector<Block>& blocks, const Rows& means
   return hulls;
 }
 
-py::tuple measure(const std::vector<const Hull*>& hulls, const std::vector<std::uint64_t>& streams,
-                  std::vector<Matrix> draws, Index n_draws, std::optional<double> margin,
-                  bool inner_anchors, const Rows& totals, int n_threads) {
+py::object measure(const std::vector<const Hull*>& hulls, const std::vector<std::uint64_t>& streams,
+                   std::vector<Matrix> draws, Index n_draws, std::optional<double> margin,
+                   bool inner_anchors, const Rows& totals, int n_threads) {
   require(streams.size() == hulls.size() && totals.rows() == static_cast<Index>(hulls.size()),
           "each hull needs a stream and totals");
   draws.resize(hulls.size());
@@ -110,27 +101,27 @@ py::tuple measure(const std::vector<const Hull*>& hulls, const std::vector<std::
     subjects.push_back(
         {hulls[i], streams[i], std::move(draws[i]), totals.row(static_cast<Index>(i))});
   }
-  analysis::Measurements found;
-  {
-    const py::gil_scoped_release release;
-    Workers workers(n_threads, check_signals);
-    found = analysis::measure(
-        subjects, {n_draws, margin.has_value(), margin.value_or(0), inner_anchors}, workers);
-  }
-  return py::make_tuple(std::move(found.hard), std::move(found.anchors), std::move(found.soft),
-                        found.n_unconverged);
+  const analysis::Request request{n_draws, margin.has_value(), margin.value_or(0), inner_anchors};
+  analysis::Measurements found = with_workers(
+      n_threads, [&](Workers& workers) { return analysis::measure(subjects, request, workers); });
+  return named(
+      "displacements"_a = std::move(found.displacements), "totals"_a = std::move(found.totals),
+      "radius_squares"_a = std::move(found.radius_squares),
+      "dimensions"_a = std::move(found.dimensions), "projections"_a = std::move(found.projections),
+      "lengths"_a = std::move(found.lengths), "anchors"_a = std::move(found.anchors),
+      "soft_loads"_a = std::move(found.soft_loads), "levels"_a = std::move(found.levels),
+      "stiffnesses"_a = std::move(found.stiffnesses), "n_unconverged"_a = found.n_unconverged);
 }
 
-py::tuple predict_errors(const std::vector<const Hull*>& hulls, std::uint64_t stream,
-                         const Vector& alpha, const Vector& c, const Vector& sigma, int n_threads) {
+py::object predict_errors(const std::vector<const Hull*>& hulls, std::uint64_t stream,
+                          const Vector& alpha, const Vector& c, const Vector& sigma,
+                          int n_threads) {
   require(!hulls.empty() && alpha.size() > 0, "there must be a hull and a load");
-  analysis::Errors errors;
-  {
-    const py::gil_scoped_release release;
-    Workers workers(n_threads, check_signals);
-    errors = analysis::predict_errors(hulls, stream, {alpha, c, sigma}, workers);
-  }
-  return py::make_tuple(std::move(errors.center), std::move(errors.manifold), errors.converged);
+  const analysis::Errors errors = with_workers(n_threads, [&](Workers& workers) {
+    return analysis::predict_errors(hulls, stream, {alpha, c, sigma}, workers);
+  });
+  return named("center"_a = errors.center, "manifold"_a = errors.manifold,
+               "converged"_a = errors.converged);
 }
 
 Vector project_on_cones(const Rows& points, const std::vector<Index>& counts, const Rows& labels,

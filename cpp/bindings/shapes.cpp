@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "bindings/common.hpp"
+#include "bindings/calls.hpp"
 #include "shapes/cloud.hpp"
 #include "shapes/ellipsoid.hpp"
 #include "shapes/simplex.hpp"
@@ -18,20 +18,19 @@ std::shared_ptr<Shape> make(Arguments... arguments) {
   return std::make_shared<Kind>(arguments...);
 }
 
-// For tests: the step, its total, the trace and stiffness, and the factors of the Jacobian.
-py::tuple project(const Shape& shape, const Vector& p, double margin, double softness, double cap,
-                  bool saturated) {
-  if (p.size() != shape.size()) {
-    throw py::value_error("p must have one entry per row of the shape");
-  }
+// For tests.
+py::object project(const Shape& shape, const Vector& p, double margin, double softness, double cap,
+                   bool saturated) {
+  require(p.size() == shape.size(), "p must have one entry per row of the shape");
   const Hinge hinge{margin, softness, cap, saturated};
   Scratch scratch;
   Vector step(p.size());
   const Projection projection = shape.project(p, hinge, step, scratch);
   const Curvature curvature =
       projection.total > 0 ? shape.curvature(p, hinge, scratch) : Curvature{};
-  return py::make_tuple(step, projection.total, projection.trace, projection.stiffness,
-                        py::make_tuple(curvature.root, curvature.normal, curvature.columns));
+  return named("step"_a = step, "total"_a = projection.total, "trace"_a = projection.trace,
+               "stiffness"_a = projection.stiffness, "root"_a = curvature.root,
+               "normal"_a = curvature.normal, "columns"_a = curvature.columns);
 }
 
 }  // namespace

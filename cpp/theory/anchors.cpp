@@ -108,10 +108,9 @@ void record(const Shape& shape, const Projected& solved, Workspace& work, Anchor
   anchors.steps.row(row) = step;
   anchors.regimes[row] = static_cast<signed char>(regime);
   anchors.lowest_fields[row] = draw[0] + step[0] + after.lowest;
-  const double squared = point.squaredNorm();
-  anchors.terms(0, row) = squared;
-  anchors.terms(1, row) = squared > 0 ? square(point.dot(draw.tail(dim))) / squared : 0;
-  anchors.terms(2, row) = draw.tail(dim).squaredNorm();
+  const Geometry geometry(point, draw.tail(dim));
+  anchors.terms.col(row) << geometry.radius_square, geometry.dimension(),
+      draw.tail(dim).squaredNorm();
 }
 
 }  // namespace

@@ -8,6 +8,18 @@
 
 namespace softmanifold::theory {
 
+// One draw's terms of R_M² (eq 56) and D_M (eq 57), for an anchor S measured from the centre.
+struct Geometry {
+  template <class Anchor, class Draw>
+  Geometry(const Anchor& anchor, const Draw& t)
+      : radius_square(anchor.squaredNorm()), projection(anchor.dot(t)) {}
+
+  double dimension() const { return radius_square > 0 ? square(projection) / radius_square : 0; }
+
+  double radius_square;
+  double projection;  // t·S
+};
+
 // Where the results go, with one row or entry per draw.
 struct Anchors {
   Eigen::Map<RowMatrix> steps;   // (λ, v - t), so that (v₀, v) is the draw plus its step.

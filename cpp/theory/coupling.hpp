@@ -45,4 +45,11 @@ struct Averages {
   Sloped overlap;       // <λh>
 };
 
+// <‖t‖² − ‖v‖²> at K = 0, where the drive is every draw's λ. It is concave in the drive, with slope
+// −2·overlap/drive, and its maximum is one over the soft capacity (eqs 41-42 for spheres).
+template <class Value>
+Value soft_load(const Value& displacement, const Value& overlap) {
+  return displacement - 2 * overlap;
+}
+
 }  // namespace softmanifold::theory

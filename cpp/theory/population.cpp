@@ -82,10 +82,8 @@ Measurement Population::measure(const Coupling& coupling, Slopes slopes, Workers
   Sloped& displacement = result.averages.displacement;
   Sloped& overlap = result.averages.overlap;
   const Matrix all = sample(coupling, kAllPairs, workers);
-  for (Index replicate = 0; replicate < n_replicates_; ++replicate) {
-    result.displacements.push_back(displacement.value + all(replicate, 0));
-    result.overlaps.push_back(overlap.value + all(replicate, 1));
-  }
+  result.displacements = displacement.value + all.col(0).array();
+  result.overlaps = overlap.value + all.col(1).array();
   displacement.value += all.col(0).mean();
   overlap.value += all.col(1).mean();
   if (slopes == Slopes::kNone || !is_sampled()) {

@@ -18,8 +18,8 @@ namespace softmanifold::theory {
 // The averages of one evaluation, and what each independent replicate of the draws gave.
 struct Measurement {
   Averages averages;
-  std::vector<double> displacements;
-  std::vector<double> overlaps;
+  Vector displacements;
+  Vector overlaps;
 };
 
 class Population {

@@ -164,12 +164,10 @@ Capacities find_capacities(const Equations& equations, double guess) {
   if (equations.pointlike) {
     return {HUGE_VAL, hard, 0, true};
   }
-  // At K = 0, displacement - 2·overlap is concave in the drive, and its maximum is 1/capacity
-  // (eqs 41-42 for spheres). Its slope is -2·overlap/drive.
   double highest = 0;
   const auto mean_field = [&](double drive) {
     const auto [displacement, overlap] = equations.averages({drive, 0}, Slopes::kNone);
-    highest = displacement.value - 2 * overlap.value;
+    highest = soft_load(displacement.value, overlap.value);
     return overlap.value / drive;
   };
   const Root drive = rising_root(mean_field, guess > 0 ? guess : 1, bracket_tolerance(equations));

@@ -1,20 +1,30 @@
 # The compiled core, as bound in cpp/bindings. Every instruction set has this interface.
+# A class with a leading underscore lists the fields of a result.
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from enum import Enum
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Block: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
-_Measurement: TypeAlias = tuple[_Floats, _Floats, tuple[float, float, float, float]]
 
 # Shapes
+
+class _Projection:
+    step: _Floats
+    total: float
+    trace: float
+    stiffness: float
+    root: _Floats
+    normal: _Floats
+    columns: _Floats
 
 class Shape:
     def project(
         self, p: _Floats, margin: float, softness: float, cap: float, saturated: bool, /
-    ) -> tuple[_Floats, float, float, float, tuple[Any, ...]]: ...
+    ) -> _Projection: ...
 
 def sphere(radius: float, dim: int, /) -> Shape: ...
 def ellipsoid(radii: _Floats, /) -> Shape: ...
@@ -58,24 +68,74 @@ def solve_lazy(
 
 # The theory
 
+class Law(Enum):
+    error = 0
+    regime = 1
+    dual = 2
+    cdf = 3
+    pdf = 4
+
+class Field(Enum):
+    field = 0
+    center_field = 1
+    axis_field = 2
+
+class Slopes(Enum):
+    none = 0
+    rough = 1
+
 class Capacities:
-    @property
-    def soft(self) -> float: ...
-    @property
-    def hard(self) -> float: ...
-    @property
-    def drive(self) -> float: ...
-    @property
-    def converged(self) -> bool: ...
+    soft: Final[float]
+    hard: Final[float]
+    drive: Final[float]
+    converged: Final[bool]
+
+class _Measurement:
+    displacements: _Floats
+    overlaps: _Floats
+    soft_loads: _Floats
+    displacement_by_drive: float
+    displacement_by_gamma: float
+    overlap_by_drive: float
+    overlap_by_gamma: float
+
+class _Limits:
+    capacities: Capacities
+    last: _Measurement
+
+class _Saddle:
+    drive: float
+    ck: float
+    k: float
+    converged: bool
+    last: _Measurement
+
+class _Saddles:
+    drive: _Floats
+    ck: _Floats
+    k: _Floats
+    converged: NDArray[np.bool_]
+
+class _Integrals:
+    values: _Floats
+    converged: bool
+
+class _Anchors:
+    steps: _Floats
+    anchors: _Floats
+    lowest_fields: _Floats
+    regimes: NDArray[np.int8]
+    n_unconverged: int
+    terms: _Floats
 
 class Population:
     def __init__(self, n_replicates: int, /) -> None: ...
     def add_sphere(self, weight: float, norm: float, radius: float, dim: float, /) -> None: ...
     def add_sampled(self, weight: float, norm: float, shape: Shape, draws: _Floats) -> None: ...
-    def measure(self, drive: float, ck: float, slopes: bool, n_threads: int, /) -> _Measurement: ...
-    def capacities(
-        self, guess: float, tolerance: float, n_threads: int, /
-    ) -> tuple[Capacities, _Measurement]: ...
+    def measure(
+        self, drive: float, ck: float, slopes: Slopes, n_threads: int, /
+    ) -> _Measurement: ...
+    def capacities(self, guess: float, tolerance: float, n_threads: int, /) -> _Limits: ...
     def solve_sampled(
         self,
         limits: Capacities,
@@ -86,31 +146,58 @@ class Population:
         tolerance: float,
         n_threads: int,
         /,
-    ) -> tuple[float, float, float, bool, _Measurement]: ...
+    ) -> _Saddle: ...
     def solve_exact(
-        self, limits: Capacities, table: _Floats, grain: int, n_threads: int, /
-    ) -> _Floats: ...
+        self, limits: Capacities, alpha: _Floats, c: _Floats, grain: int, n_threads: int, /
+    ) -> _Saddles: ...
 
 def sphere_law(
-    radius: float, dim: float, name: str, table: _Floats, n_threads: int, /
-) -> _Floats: ...
+    radius: float,
+    dim: float,
+    law: Law,
+    field: Field,
+    drive: _Floats,
+    ck: _Floats,
+    argument: _Floats,
+    n_threads: int,
+    /,
+) -> _Integrals: ...
 def anchors(
     shape: Shape, draws: _Floats, drive: float, ck: float, iterate: bool, n_threads: int, /
-) -> tuple[_Floats, _Floats, _Floats, NDArray[np.int8], int, _Floats]: ...
+) -> _Anchors: ...
 
 # Measured data
 
 class Hull:
     def __init__(self, offsets: _Floats, center: _Floats, /) -> None: ...
     def detached(self, dim: int, norm: float, /) -> Hull: ...
-    @property
-    def offsets(self) -> _Floats: ...
-    @property
-    def center(self) -> _Floats: ...
-    @property
-    def spread(self) -> float: ...
+    offsets: Final[_Floats]
+    center: Final[_Floats]
+    spread: Final[float]
 
-def summarize_samples(blocks: Sequence[_Block], n_threads: int, /) -> tuple[_Floats, _Floats]: ...
+class _Summary:
+    means: _Floats
+    peaks: _Floats
+
+class _Measurements:
+    displacements: _Floats
+    totals: _Floats
+    radius_squares: _Floats
+    dimensions: _Floats
+    projections: _Floats
+    lengths: _Floats
+    anchors: _Floats
+    soft_loads: _Floats
+    levels: _Floats
+    stiffnesses: _Floats
+    n_unconverged: int
+
+class _Errors:
+    center: _Floats
+    manifold: _Floats
+    converged: bool
+
+def summarize_samples(blocks: Sequence[_Block], n_threads: int, /) -> _Summary: ...
 def scatter_samples(
     blocks: Sequence[_Block], means: _Floats, axes: _Floats, scale: float, n_threads: int, /
 ) -> _Floats: ...
@@ -133,7 +220,7 @@ def measure_hulls(
     totals: _Floats,
     n_threads: int,
     /,
-) -> tuple[_Floats, _Floats, _Floats, int]: ...
+) -> _Measurements: ...
 def predict_errors(
     hulls: Sequence[Hull],
     stream: int,
@@ -142,7 +229,7 @@ def predict_errors(
     sigma: _Floats,
     n_threads: int,
     /,
-) -> tuple[_Floats, _Floats, bool]: ...
+) -> _Errors: ...
 def project_on_cones(
     points: _Floats,
     counts: Sequence[int],

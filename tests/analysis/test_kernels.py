@@ -37,11 +37,11 @@ def hull_of(X):
 
 
 def measure(hull, draws, margin=0.0, totals=(), inner=False):
-    *results, n_failed = core.measure_hulls(
+    found = core.measure_hulls(
         [hull], [0], [draws.T], len(draws), margin, inner, np.array([totals], dtype=float), 1
     )
-    assert n_failed == 0
-    return results
+    assert found.n_unconverged == 0
+    return found
 
 
 def projected_square(points, t):
@@ -62,7 +62,7 @@ def test_the_hard_projection_is_that_of_nnls(kind):
     draws = np.random.default_rng(1).standard_normal((20, points.shape[1]))
     expected = [projected_square(points, t) for t in draws]
     assert max(expected) > 0.5
-    assert_allclose(measure(hull, draws)[0][:, 0], expected, rtol=1e-6, atol=1e-9)
+    assert_allclose(measure(hull, draws).displacements, expected, rtol=1e-6, atol=1e-9)
 
 
 @pytest.mark.parametrize("kind", ["simplex", "low rank", "many samples", "repeated", "counts"])
@@ -70,7 +70,7 @@ def test_a_fixed_total_is_that_of_nnls_with_a_heavy_row(kind):
     hull, points, _ = hull_of(POINTS[kind])
     draws = np.random.default_rng(2).standard_normal((10, points.shape[1]))
     totals = (2.0, 0.1, 5.0)
-    gains = measure(hull, draws, totals=totals)[2][:, ::3]
+    gains = measure(hull, draws, totals=totals).soft_loads
     matrix = np.vstack([points.T, np.full(len(points), 1e6)])
     expected = [
         [t @ t - nnls(matrix, np.append(-t, 1e6 * total))[1] ** 2 for total in totals]
@@ -82,16 +82,16 @@ def test_a_fixed_total_is_that_of_nnls_with_a_heavy_row(kind):
 def test_the_anchor_of_a_tiny_manifold_is_its_worst_sample():
     offsets = 1e-9 * normal((15, 6))
     draws = np.random.default_rng(3).standard_normal((50, 7))
-    anchors = measure(core.Hull(offsets, np.eye(7)[6]), draws, 0.5, inner=True)[1]
+    anchors = measure(core.Hull(offsets, np.eye(7)[6]), draws, 0.5, inner=True).anchors
     assert_allclose(anchors, offsets[np.argmin(draws[:, :6] @ offsets.T, axis=1)], rtol=1e-12)
 
 
 def test_the_draws_are_gaussian():
     # A lone offset along the first axis makes t·anchor the draw's first coordinate.
     hull = core.Hull(np.eye(1, 40), np.eye(41)[40])
-    hard = core.measure_hulls([hull], [7], [], 40_000, 0.0, False, np.empty((1, 0)), 1)[0][::2]
-    assert stats.kstest(hard[:, 3], "norm").pvalue > 0.01
-    assert stats.kstest(hard[:, 4], "chi2", (40,)).pvalue > 0.01
+    found = core.measure_hulls([hull], [7], [], 40_000, 0.0, False, np.empty((1, 0)), 1)
+    assert stats.kstest(found.projections[::2], "norm").pvalue > 0.01
+    assert stats.kstest(found.lengths[::2], "chi2", (40,)).pvalue > 0.01
 
 
 @pytest.mark.parametrize("width", [4, 12, 30])

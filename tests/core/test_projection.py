@@ -50,7 +50,8 @@ def test_projection_is_optimal(shape, hinge):
     twin, starts = draws(shape)
     n_moved = 0
     for p in starts:
-        step, total, *_ = twin.project(p, *hinge)
+        found = twin.project(p, *hinge)
+        step, total = found.step, found.total
         v = p + step
         lowest = lowest_field(shape, v)
         assert 0 <= total <= cap * (1 + 1e-12)
@@ -76,7 +77,8 @@ def test_jacobian_matches_finite_differences(shape, hinge):
     identity = np.eye(starts.shape[1])
     shift = identity.sum(axis=0) if shape is None else identity[0]
     for p in starts[:40]:
-        _, _, trace, stiffness, (root, normal, columns) = twin.project(p, *hinge)
+        found = twin.project(p, *hinge)
+        root, normal, columns = found.root, found.normal, found.columns
         jacobian = 0 * identity
         if root.size:
             sliding = identity - np.outer(normal, normal) if normal.size else identity
@@ -84,9 +86,9 @@ def test_jacobian_matches_finite_differences(shape, hinge):
         if columns.size:
             jacobian += columns @ columns.T
         differences = [
-            (twin.project(p - e, *hinge)[0] - twin.project(p + e, *hinge)[0]) / 2e-7
+            (twin.project(p - e, *hinge).step - twin.project(p + e, *hinge).step) / 2e-7
             for e in 1e-7 * identity
         ]
         np.testing.assert_allclose(jacobian, differences, atol=1e-6)
-        assert trace == pytest.approx(np.trace(jacobian), abs=1e-10)
-        assert stiffness == pytest.approx(shift @ jacobian @ shift, abs=1e-10)
+        assert found.trace == pytest.approx(np.trace(jacobian), abs=1e-10)
+        assert found.stiffness == pytest.approx(shift @ jacobian @ shift, abs=1e-10)

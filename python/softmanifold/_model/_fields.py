@@ -59,7 +59,7 @@ def shape_errors(
     """
     if heights is None and (vertices := shape._vertices()) is not None:
         fields = middles[:, np.newaxis] + v @ vertices.T
-        return lambda noise: error_rate(fields, noise).mean(axis=1)
+        return lambda noise: np.einsum("ij->i", error_rate(fields, noise)) / len(vertices)
     reaches = -np.vecdot(shape._worst_point(v), v)
     if heights is None:
         return lambda noise: _surface_error(middles, reaches, shape.dim, noise)

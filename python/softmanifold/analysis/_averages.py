@@ -47,7 +47,7 @@ class Soft(NamedTuple):
 class Sampler:
     """Hulls with a stream of draws each."""
 
-    hulls: Sequence[Any]
+    hulls: Sequence[core.Hull]
     streams: NDArray[np.uint64]
     runtime: Runtime
 
@@ -60,7 +60,7 @@ class Sampler:
         results, solved = np.empty((8, len(self.hulls))), True
         for run in self._batches("hard capacity", len(self.hulls), n_draws * width):
             hulls = self.hulls[run]
-            columns, anchors, _, failures = core.measure_hulls(
+            found = core.measure_hulls(
                 hulls,
                 self.streams[run].tolist(),
                 draws[run],
@@ -70,18 +70,16 @@ class Sampler:
                 np.empty((len(hulls), 0)),
                 self.runtime.n_threads,
             )
-            loads, totals, squares, overlaps, lengths = columns.T.reshape(5, len(hulls), n_draws)
+            shape = len(hulls), n_draws
             if inner:
-                anchors = anchors.reshape(*squares.shape, anchors.shape[1])
-                dims = np.array([len(hull.center) - 1 for hull in hulls])
-                radius, dimension = _mftma_geometry(anchors, squares, overlaps, lengths, dims)
+                radius, dimension = _mftma_geometry(found, hulls)
             else:
-                # Eqs 56 and 57.
-                radius = _average(squares).root()
-                dimension = _average(overlaps**2 / np.where(squares > 0, squares, 1.0))
-            results[:6, run] = *_average(loads), *radius, *dimension
-            results[6:, run] = -overlaps.mean(axis=1), np.median(totals, axis=1)
-            solved &= failures == 0
+                radius = _average(found.radius_squares.reshape(shape)).root()
+                dimension = _average(found.dimensions.reshape(shape))
+            results[:6, run] = *_average(found.displacements.reshape(shape)), *radius, *dimension
+            results[6, run] = -found.projections.reshape(shape).mean(axis=1)
+            results[7, run] = np.median(found.totals.reshape(shape), axis=1)
+            solved &= found.n_unconverged == 0
         load, radius, dimension = (Estimate(*results[i : i + 2]) for i in (0, 2, 4))
         return Hard(load, radius, dimension, results[6], results[7], solved)
 
@@ -132,7 +130,7 @@ class Sampler:
         solved = True
         for run in self._batches("soft capacity", len(which), n_draws * 12):
             own = which[run]
-            _, _, columns, failures = core.measure_hulls(
+            found = core.measure_hulls(
                 [self.hulls[mu] for mu in own],
                 self.streams[own].tolist(),
                 [],
@@ -142,12 +140,15 @@ class Sampler:
                 totals[own],
                 self.runtime.n_threads,
             )
-            pairs = _pair_means(columns.reshape(len(own), n_draws, 2, 3).transpose(0, 2, 3, 1))
+            terms = found.soft_loads, found.levels, found.stiffnesses
+            pairs = np.stack(
+                [_pair_means(each.reshape(len(own), n_draws, 2).mT) for each in terms], axis=2
+            )
             means[own] = pairs.mean(axis=-1)
             pairs -= means[own][..., np.newaxis]
             n_pairs = pairs.shape[-1]
             covariances[own] = pairs @ pairs.swapaxes(-1, -2) / (n_pairs * (n_pairs - 1))
-            solved &= failures == 0
+            solved &= found.n_unconverged == 0
         return solved
 
     def _batches(self, title: str, count: int, numbers_each: int) -> Iterator[slice]:
@@ -171,13 +172,18 @@ def _matters(gain: Floats, estimate: Estimate) -> NDArray[np.bool_]:
 
 
 def _mftma_geometry(
-    anchors: Floats, squares: Floats, overlaps: Floats, lengths: Floats, dims: NDArray[Any]
+    found: "core._Measurements", hulls: Sequence[core.Hull]
 ) -> tuple[Estimate, Estimate]:
     """Return the anchors' spread about their mean, and D times their squared mean cosine with t."""
+    dims = np.array([len(hull.center) - 1 for hull in hulls])
+    anchors = found.anchors.reshape(
+        len(hulls), len(found.anchors) // len(hulls), found.anchors.shape[1]
+    )
     anchors -= anchors.mean(axis=1, keepdims=True)
     radius = _average(np.einsum("ijk,ijk->ij", anchors, anchors)).root()
-    products = lengths * squares
-    cosine = _average(overlaps / np.sqrt(np.where(products > 0, products, 1.0)))
+    products = found.lengths * found.radius_squares
+    cosines = found.projections / np.sqrt(np.where(products > 0, products, 1.0))
+    cosine = _average(cosines.reshape(len(hulls), -1))
     return radius, Estimate(dims * cosine.value**2, 2 * dims * np.abs(cosine.value) * cosine.stderr)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +54,7 @@ class Runtime:
 class Population:
     """The core's hull of each manifold, with lengths in multiples of `unit`."""
 
-    hulls: list[Any]
+    hulls: list[core.Hull]
     unit: float
     origin: Floats
     directions: Floats
@@ -81,7 +80,7 @@ class Population:
         """The centres' lengths as units of a radius, which must not be 0."""
         return np.maximum(self.norms, _SHORTEST * np.where(self.spreads > 0, self.spreads, 1.0))
 
-    def detached(self) -> list[Any]:
+    def detached(self) -> list[core.Hull]:
         """Return the hulls as mftma sees them: orthogonal to their centres, and in their units."""
         triples = zip(self.hulls, self.dims, self.yardsticks, strict=True)
         return [hull.detached(dim, length) for hull, dim, length in triples]
@@ -126,7 +125,8 @@ def prepare(
         f"the coordinates of {len(blocks)} manifolds with up to {counts.max()} samples",
         8.0 * np.dot(counts, dims + np.where(counts <= 4 * dims, counts, 0.0)),
     )
-    means, peaks = core.summarize_samples(blocks, runtime.n_threads)
+    samples = core.summarize_samples(blocks, runtime.n_threads)
+    means = samples.means
     if not np.isfinite(means).all():
         explain_nan()
         raise ValueError("the samples are too large to average in float64; rescale them")
@@ -136,7 +136,7 @@ def prepare(
         shift = counts / counts.sum() @ centers
         origin = means[0] + shift
         centers -= shift
-    unit = float(max(peaks.max(), centers.max(), -centers.min()))
+    unit = float(max(samples.peaks.max(), centers.max(), -centers.min()))
     if not unit > 1e-300:
         kind = "the same" if origin.any() else "zero"
         raise ValueError(f"every sample is {kind}, so there is nothing to classify")

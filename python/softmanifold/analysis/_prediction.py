@@ -41,13 +41,13 @@ def predict_errors(
         )
         for own, stream in zip(turns, streams, strict=True)
     ]
-    errors = np.array([each[:2] for each in replicates])
+    errors = np.array([(each.center, each.manifold) for each in replicates])
     errors = errors.reshape(_N_REPLICATES, 2, len(loads), len(_PENALTIES), len(noises))
     means, spreads = Estimate.of(np.moveaxis(errors, 0, -1))
     with np.errstate(over="ignore"):
         c = _PENALTIES / unit / unit
     prediction = Prediction(loads, c, noises, means[0], spreads[0], means[1], spreads[1])
-    return prediction, all(each[2] for each in replicates)
+    return prediction, all(each.converged for each in replicates)
 
 
 def recommend(

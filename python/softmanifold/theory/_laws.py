@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from softmanifold._base._checks import Floats
 from softmanifold._base._estimate import Estimate
+from softmanifold._base._native import core
 from softmanifold.theory import _arguments
 from softmanifold.theory._draws import stderr
 from softmanifold.theory._members import Coupling, Law, Share
@@ -79,11 +79,11 @@ class Laws:
 
         def below(share: Share, coupling: Coupling, x: Floats) -> Floats:
             if variable == "slack":
-                misses = share.member.law("cdf field", coupling, (1 - x) * coupling.kappa)
+                misses = share.member.law("cdf", coupling, (1 - x) * coupling.kappa)
                 return np.where(x >= 0, 1 - misses, 0.0)
             # The members leave out a jump at their argument.
             edge = np.nextafter(x * coupling.kappa, np.inf)
-            return share.member.law(cast(Law, f"cdf {variable}"), coupling, edge)
+            return share.member.law("cdf", coupling, edge, getattr(core.Field, variable))
 
         share, spread = self._average(below, "x", x, trivial=x >= (variable == "slack"))
         return Estimate(np.clip(share, 0, 1), spread)
@@ -93,7 +93,9 @@ class Laws:
 
         def density(share: Share, coupling: Coupling, x: Floats) -> Floats:
             name, where = ("field", 1 - x) if variable == "slack" else (variable, x)
-            law = share.member.law(cast(Law, f"pdf {name}"), coupling, where * coupling.kappa)
+            law = share.member.law(
+                "pdf", coupling, where * coupling.kappa, getattr(core.Field, name)
+            )
             return np.where((x > 0) | (variable != "slack"), law * coupling.kappa, 0.0)
 
         return self._average(density, "x", x, trivial=0.0)

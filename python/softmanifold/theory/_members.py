@@ -20,13 +20,10 @@ Law = Literal[
     "regime",  # The weight of regime 0, 1 or 2: interior, touching, embedded.
     "dual",  # ⟨λ⟩ or ⟨λ²⟩, for 1 or 2.
     "geometry",  # R_M² or D_M, for 0 or 1.
-    "cdf field",  # P(field < argument).
-    "cdf center_field",
-    "cdf axis_field",
-    "pdf field",
-    "pdf center_field",
-    "pdf axis_field",
+    "cdf",  # P(field < argument).
+    "pdf",
 ]
+LOWEST = core.Field.field
 # Stands in for a drive or a ck of 0, at which the laws take their limits.
 _TINY = 1e-100
 
@@ -81,7 +78,9 @@ class Coupling:
 class Member(Protocol):
     """One shape of a population."""
 
-    def law(self, name: Law, coupling: Coupling, argument: Floats) -> Floats:
+    def law(
+        self, name: Law, coupling: Coupling, argument: Floats, field: core.Field = LOWEST
+    ) -> Floats:
         """Return an estimate of n rows, for an `argument` of n rows and 1 or more columns."""
 
 
@@ -93,25 +92,29 @@ class SphereMember:
     dim: float
     n_threads: int
 
-    def law(self, name: Law, coupling: Coupling, argument: Floats) -> Floats:
+    def law(
+        self, name: Law, coupling: Coupling, argument: Floats, field: core.Field = LOWEST
+    ) -> Floats:
         """See `Member`."""
         if name == "geometry":
             return np.where(argument == 0, self.radius**2, float(self.dim))
         if name == "manifold_error":
-            name, argument = "cdf field", np.zeros_like(argument)
-        if name.endswith("axis_field") and self.dim == 0:
-            return np.where((argument > 0) & name.startswith("cdf"), 1.0, 0.0)
+            name, argument = "cdf", np.zeros_like(argument)
+        if field == core.Field.axis_field and self.dim == 0:
+            return np.where((argument > 0) & (name == "cdf"), 1.0, 0.0)
         floored = np.maximum(coupling.drive, _TINY), np.maximum(coupling.ck, _TINY)
-        table = np.stack(np.broadcast_arrays(*floored, argument), axis=-1)
-        found = core.sphere_law(self.radius, self.dim, name, table.reshape(-1, 3), self.n_threads)
-        if not found[:, 1].all():
+        columns = np.broadcast_arrays(*floored, argument)
+        drive, ck, at = map(np.ravel, columns)
+        law = getattr(core.Law, name)
+        found = core.sphere_law(self.radius, self.dim, law, field, drive, ck, at, self.n_threads)
+        if not found.converged:
             warnings.warn(
                 f"the quadrature for the {name} of a sphere with radius {self.radius:g} and dim "
                 f"{self.dim:g} did not reach a relative error of 1e-6",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        return np.asarray(found[:, 0].reshape(table.shape[:-1]))
+        return found.values.reshape(columns[0].shape)
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,9 @@ class EffectiveSphere:
 
     columns: tuple[SphereMember, ...]
 
-    def law(self, name: Law, coupling: Coupling, argument: Floats) -> Floats:
+    def law(
+        self, name: Law, coupling: Coupling, argument: Floats, field: core.Field = LOWEST
+    ) -> Floats:
         """See `Member`."""
         shape = (len(argument), len(self.columns))
         drive, ck, argument = (
@@ -128,7 +133,7 @@ class EffectiveSphere:
         )
         return np.hstack(
             [
-                sphere.law(name, Coupling(drive[:, [j]], ck[:, [j]]), argument[:, [j]])
+                sphere.law(name, Coupling(drive[:, [j]], ck[:, [j]]), argument[:, [j]], field)
                 for j, sphere in enumerate(self.columns)
             ]
         )
@@ -152,12 +157,14 @@ class CenterMember:
     mean_square: float
     squares: Floats
 
-    def law(self, name: Law, coupling: Coupling, argument: Floats) -> Floats:
+    def law(
+        self, name: Law, coupling: Coupling, argument: Floats, field: core.Field = LOWEST
+    ) -> Floats:
         """See `Member`."""
         if name == "geometry":
             return np.where(argument == 0, self.mean_square, float(self.center.dim))
         if name != "error":
-            return self.center.law(name, coupling, argument)
+            return self.center.law(name, coupling, argument, field)
         errors = np.empty((len(argument), len(self.squares)))
         step = max(1, 2**18 // self.squares.size)
         for start in range(0, len(argument), step):

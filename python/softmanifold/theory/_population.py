@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Population:
         return None if radius is None else SphereMember(radius, shape.dim, n_threads)
 
 
-def compiled(shares: Sequence[Share]) -> Any:
+def compiled(shares: Sequence[Share]) -> core.Population:
     """Return the core's view of some members, none of them an `EffectiveSphere`."""
     sampled = any(isinstance(share.member, SampledMember) for share in shares)
     population = core.Population(N_REPLICATES if sampled else 1)

@@ -13,7 +13,7 @@ from softmanifold._model import _fields
 from softmanifold._model._anchor_samples import Solved
 from softmanifold.shapes import Shape
 from softmanifold.theory._draws import N_REPLICATES, pooled
-from softmanifold.theory._members import Coupling, Law
+from softmanifold.theory._members import LOWEST, Coupling, Law
 
 # Fields that tie in exact arithmetic, as they do under a hard margin, may differ by this much.
 _TIE = 1e-9
@@ -31,7 +31,7 @@ def solve_draws(
     shape: Shape, draws: Floats, drive: float, ck: float, n_threads: int, iterate: bool = False
 ) -> Solved:
     """Solve eq 52 for draws of shape (n, 1 + D)."""
-    return Solved(draws, *core.anchors(shape._core(), draws, drive, ck, iterate, n_threads))
+    return Solved(draws, **vars(core.anchors(shape._core(), draws, drive, ck, iterate, n_threads)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,12 @@ class SampledMember:
     seed: int
     n_threads: int
 
-    def law(self, name: Law, coupling: Coupling, argument: Floats) -> Floats:
+    def law(
+        self, name: Law, coupling: Coupling, argument: Floats, field: core.Field = LOWEST
+    ) -> Floats:
         """See `Member`. The coupling has a single row."""
-        if name.startswith("pdf") or name.endswith("axis_field"):
-            what = "pdf" if name.startswith("pdf") else "variable='axis_field'"
+        if name == "pdf" or field == core.Field.axis_field:
+            what = "pdf" if name == "pdf" else "variable='axis_field'"
             raise ValueError(
                 f"{what} needs points or spheres, but the state is sampled from {self.shape!r}; "
                 "use the cdf of another variable, or sm.theory.anchors"
@@ -65,7 +67,7 @@ class SampledMember:
 
         def each_replicate(columns: list[int]) -> Floats:
             results = [
-                self._average(name, replicate, coupling, column, argument[:, column])
+                self._average(name, field, replicate, coupling, column, argument[:, column])
                 for replicate, column in enumerate(columns)
             ]
             return np.stack(results, axis=-1)
@@ -77,7 +79,13 @@ class SampledMember:
         return estimate
 
     def _average(
-        self, name: Law, replicate: int, coupling: Coupling, column: int, argument: Floats
+        self,
+        name: Law,
+        field: core.Field,
+        replicate: int,
+        coupling: Coupling,
+        column: int,
+        argument: Floats,
     ) -> Floats:
         pairs = self.draws[replicate]
         if name == "error":
@@ -90,9 +98,10 @@ class SampledMember:
             if name == "manifold_error":
                 return np.full(len(argument), ndtr(edges).mean())
             totals = np.zeros(len(argument))
+            grid = self._heights(replicate) if self.given._vertices() is None else None
             for rows, weights in _strata(draws, edges, x, noisy=bool(argument.any())):
                 solved = solve_draws(self.shape, rows, drive, ck, self.n_threads)
-                totals += self._sample_errors(solved, weights, replicate, argument)
+                totals += self._sample_errors(solved, weights, grid, argument)
             return np.asarray(totals / len(draws))
         solved = solve_draws(self.shape, draws, drive, ck, self.n_threads)
         if name == "regime":
@@ -103,7 +112,7 @@ class SampledMember:
             return np.array([np.mean(solved.steps[:, 0] ** power) for power in argument])
         if name == "geometry":
             return np.asarray(solved.terms.mean(axis=1)[argument.astype(int)])
-        fields = solved.lowest_fields if name == "cdf field" else draws[:, 0] + solved.steps[:, 0]
+        fields = solved.lowest_fields if field == LOWEST else draws[:, 0] + solved.steps[:, 0]
         if np.isinf(ck):
             fields = np.where(np.abs(fields - drive) <= _TIE * (1 + drive), drive, fields)
         return np.asarray(np.searchsorted(np.sort(fields), argument) / len(draws))
@@ -120,12 +129,11 @@ class SampledMember:
         return np.asarray(draws[:, 0] - solved.lowest_fields)
 
     def _sample_errors(
-        self, solved: Solved, weights: Floats, replicate: int, noises: Floats
+        self, solved: Solved, weights: Floats, grid: tuple[Floats, Floats] | None, noises: Floats
     ) -> Floats:
         """Return the weighted sum of the errors on the shape's own samples (eq 46), by noise."""
         v = solved.draws + solved.steps
         vertices = self.given._vertices()
-        grid = self._heights(replicate) if vertices is None else None
         totals = np.zeros(len(noises))
         step = max(1, _CHUNK // (64 if vertices is None else len(vertices)))
         for start in range(0, len(v), step):
@@ -133,7 +141,7 @@ class SampledMember:
             shifts = np.arange(len(v))[rows] % _N_SHIFTS
             heights = grid and (grid[0][shifts], grid[1][shifts])
             errors = _fields.shape_errors(self.shape, v[rows, 0], v[rows, 1:], heights)
-            totals += [np.sum(weights[rows] * errors(noise)) for noise in noises]
+            totals += [weights[rows] @ errors(noise) for noise in noises]
         return totals
 
     def _heights(self, replicate: int) -> tuple[Floats, Floats]:

@@ -6,13 +6,13 @@ Everything here is for centres of root-mean-square norm 1; `Population.scale` re
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softmanifold._base._checks import Floats
 from softmanifold._base._estimate import Estimate
+from softmanifold._base._native import core
 from softmanifold.theory._draws import N_REPLICATES, pooled, stderr
 from softmanifold.theory._members import Coupling, Share
 from softmanifold.theory._population import FIRST_PAIRS, Population, compiled
@@ -64,17 +64,18 @@ def _relative(estimate: Floats) -> float:
 def by_quadrature(shares: tuple[Share, ...], alpha: Floats, c: Floats, n_threads: int) -> Part:
     """Solve a population of points and spheres, at `alpha` and `c` of shape (n,)."""
     population = compiled(shares)
-    capacities, _ = population.capacities(0.0, _EXACT_TOLERANCE, 1)
+    capacities = population.capacities(0.0, _EXACT_TOLERANCE, 1).capacities
     grain = max(1, 64 // len(shares))
-    table = population.solve_exact(capacities, np.column_stack([alpha, c]), grain, n_threads)
-    return Part(shares, Coupling(table[:, :1], table[:, 1:2]), table[:, 2:3], table[:, 3] > 0, 0)
+    found = population.solve_exact(capacities, alpha, c, grain, n_threads)
+    coupling = Coupling(found.drive[:, np.newaxis], found.ck[:, np.newaxis])
+    return Part(shares, coupling, found.k[:, np.newaxis], found.converged, 0)
 
 
 def quadrature_limit(shares: tuple[Share, ...], margin: float) -> Limit:
     """Return the capacities of a population of points and spheres."""
     population = compiled(shares)
-    found, _ = population.capacities(0.0, _EXACT_TOLERANCE, 1)
-    hard = 1 / population.measure(margin, math.inf, False, 1)[0]
+    found = population.capacities(0.0, _EXACT_TOLERANCE, 1).capacities
+    hard = 1 / population.measure(margin, math.inf, core.Slopes.none, 1).displacements
     return Limit(shares, np.array([found.soft]), hard, np.array([found.drive]), 0, found.converged)
 
 
@@ -91,7 +92,7 @@ class Solver:
         self.goal = population.sampling.rtol / _CONFIDENCE
         # Newton's last step; with rough slopes it leaves an error some twenty times smaller.
         self.tolerance = min(1e-3, max(self.goal, 1e-7))
-        self._levels: dict[int, tuple[Any, Any, Floats]] = {}
+        self._levels: dict[int, tuple[core.Population, core.Capacities, Floats]] = {}
 
     @cached_property
     def limit(self) -> Limit:
@@ -124,9 +125,10 @@ class Solver:
     def limit_on(self, n_pairs: int) -> Limit:
         """Return the capacities on a given number of draws."""
         population, found, soft = self._level(n_pairs)
-        hard = pooled(population.measure(self.margin, math.inf, False, self.n_threads)[0])
-        _, overlaps, slopes = population.measure(found.drive, 0.0, True, self.n_threads)
-        drive = pooled(found.drive - (overlaps - overlaps.mean()) / slopes[2])
+        at_margin = population.measure(self.margin, math.inf, core.Slopes.none, self.n_threads)
+        at_limit = population.measure(found.drive, 0.0, core.Slopes.rough, self.n_threads)
+        hard, overlaps = pooled(at_margin.displacements), at_limit.overlaps
+        drive = pooled(found.drive - (overlaps - overlaps.mean()) / at_limit.overlap_by_drive)
         hard = _reciprocal(hard, found.hard if self.margin == 0 else 1 / hard[0])
         return Limit(self.population.shares(n_pairs), soft, hard, drive, n_pairs, found.converged)
 
@@ -134,21 +136,23 @@ class Solver:
         """Return the order parameters on a given number of draws, starting from earlier ones."""
         population, capacities, _ = self._level(n_pairs)
         start = Coupling.at(0, 0) if previous is None else previous.coupling
-        guess = start.drive[0, 0], start.ck[0, 0]
-        drive, ck, k, converged, last = population.solve_sampled(
-            capacities, alpha, c, *guess, self.tolerance, self.n_threads
+        found = population.solve_sampled(
+            capacities, alpha, c, start.drive[0, 0], start.ck[0, 0], self.tolerance, self.n_threads
         )
+        drive, ck, k, last = found.drive, found.ck, found.k, found.last
         if drive > 0 and ck > 0:
-            if not last[2][0]:
-                last = population.measure(drive, ck, True, self.n_threads)
+            if not last.displacement_by_drive:
+                last = population.measure(drive, ck, core.Slopes.rough, self.n_threads)
             # A regime rarer than one draw can be missing from every replicate, which then agree
             # exactly. They are set apart by about what it would have added to the averages.
             unseen = np.resize([1.0, -1.0], N_REPLICATES) / self.population.n_draws(n_pairs)
-            averages = last[0] * (1 + unseen), last[1] * (1 + np.sort(unseen))
-            coupling, ks = _with_replicates(alpha, drive, ck, k, *averages, last[2])
+            last.displacements *= 1 + unseen
+            last.overlaps *= 1 + np.sort(unseen)
+            coupling, ks = _with_replicates(alpha, drive, ck, k, last)
         else:
             coupling, ks = Coupling.at(drive, ck), np.array([[k]])
-        return Part(self.population.shares(n_pairs), coupling, ks, np.array([converged]), n_pairs)
+        converged = np.array([found.converged])
+        return Part(self.population.shares(n_pairs), coupling, ks, converged, n_pairs)
 
     @cached_property
     def _first_limit(self) -> Limit:
@@ -166,15 +170,15 @@ class Solver:
         left = 1 - alpha / self._first_limit.soft[0]
         return _relative(part.q) * min(1, abs(left) / (1 - _PROMISED_LOAD)) / self.goal
 
-    def _level(self, n_pairs: int) -> tuple[Any, Any, Floats]:
+    def _level(self, n_pairs: int) -> tuple[core.Population, core.Capacities, Floats]:
         """Return the core's population, its capacities, and the estimate of the soft one."""
         if n_pairs not in self._levels:
             population = compiled(self.population.shares(n_pairs))
             guess = 0.0 if n_pairs == FIRST_PAIRS else self._level(FIRST_PAIRS)[1].drive
             # The capacity is stationary in the drive, so a drive good to 1e-4 is ample.
-            found, (displacements, overlaps, _) = population.capacities(guess, 0.01, self.n_threads)
-            soft = _reciprocal(pooled(displacements - 2 * overlaps), found.soft)
-            self._levels[n_pairs] = population, found, soft
+            found = population.capacities(guess, 0.01, self.n_threads)
+            soft = _reciprocal(pooled(found.last.soft_loads), found.capacities.soft)
+            self._levels[n_pairs] = population, found.capacities, soft
         return self._levels[n_pairs]
 
 
@@ -188,24 +192,18 @@ def _reciprocal(estimate: Floats, value: float) -> Floats:
 
 
 def _with_replicates(
-    alpha: float,
-    drive: float,
-    ck: float,
-    k: float,
-    displacements: Floats,
-    overlaps: Floats,
-    slopes: tuple[float, float, float, float],
+    alpha: float, drive: float, ck: float, k: float, last: "core._Measurement"
 ) -> tuple[Coupling, Floats]:
     """Find where each replicate alone would put the solution, to first order."""
-    displacement_by_drive, displacement_by_gamma, overlap_by_drive, overlap_by_gamma = slopes
-    shift = -(pooled(displacements) - displacements.mean()) / displacement_by_drive
-    k_shift = alpha * (pooled(overlaps) - overlaps.mean() + overlap_by_drive * shift)
+    displacements, overlaps = last.displacements, last.overlaps
+    shift = -(pooled(displacements) - displacements.mean()) / last.displacement_by_drive
+    k_shift = alpha * (pooled(overlaps) - overlaps.mean() + last.overlap_by_drive * shift)
     growth = np.zeros_like(shift)  # Of log ck.
     if math.isfinite(ck):
         gamma_by_growth = ck / (1 + ck) / (1 + ck)
-        drift = -displacement_by_gamma / displacement_by_drive * gamma_by_growth
+        drift = -last.displacement_by_gamma / last.displacement_by_drive * gamma_by_growth
         growth = k_shift / (
-            k - alpha * (overlap_by_gamma * gamma_by_growth + overlap_by_drive * drift)
+            k - alpha * (last.overlap_by_gamma * gamma_by_growth + last.overlap_by_drive * drift)
         )
         shift, k_shift = shift + drift * growth, k * growth
     # In logarithms, both stay positive where their errors are as large as themselves.
