@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 #include "svm/lazy_manifolds.hpp"
 #include "svm/solver.hpp"
 
@@ -19,31 +20,6 @@ namespace {
 
 using Indices = Eigen::Matrix<std::int64_t, Eigen::Dynamic, 1>;
 using MakeManifolds = std::function<std::unique_ptr<Manifolds>(Workers&)>;
-
-// The rows of float32 or float64 arrays with two or three axes, in order. Nothing is copied.
-std::vector<Row> list_rows(const std::vector<py::array>& arrays, Index n_features) {
-  std::vector<Row> rows;
-  for (const py::array& array : arrays) {
-    const bool single = py::isinstance<py::array_t<float>>(array);
-    const py::ssize_t last = array.ndim() - 1;
-    if (array.size() == 0) {
-      continue;
-    }
-    if (!(single || py::isinstance<py::array_t<double>>(array)) || last < 1 || last > 2 ||
-        array.shape(last) != n_features ||
-        (n_features > 1 && array.strides(last) != array.itemsize())) {
-      throw py::value_error("manifolds holds an array whose type or shape has been changed");
-    }
-    const auto* start = static_cast<const char*>(array.data());
-    for (py::ssize_t outer = 0; outer < (last == 2 ? array.shape(0) : 1); ++outer) {
-      for (py::ssize_t inner = 0; inner < array.shape(last - 1); ++inner) {
-        rows.push_back({start + outer * array.strides(0) + inner * array.strides(last - 1),
-                        single ? Format::kFloat32 : Format::kFloat64, false});
-      }
-    }
-  }
-  return rows;
-}
 
 template <class Item>
 std::vector<Item> take(const std::vector<Item>& items, const Indices& indices) {
