@@ -64,6 +64,7 @@ set(sources
   cpp/linalg/row_entries.cpp
   cpp/linalg/rows.cpp
   cpp/linalg/updated_qr.cpp
+  cpp/projection/face.cpp
   cpp/runtime/workers.cpp
   cpp/shapes/cloud.cpp
   cpp/shapes/cloud_gram.cpp

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "projection/face.hpp"
+
 namespace softmanifold::analysis {
 
 namespace {
@@ -15,7 +17,7 @@ Hull::Hull(Matrix offsets_given, Vector center_given, const Eigen::Ref<const Mat
       overlaps(offsets * center.head(offsets.cols())),
       spread(offsets.squaredNorm() / static_cast<double>(size())) {
   if (size() <= kGramRatio * offsets.cols()) {
-    gram.setZero(padded_size(), size());
+    gram.setZero(projection::padded(size()), size());
     if (gram_given.size() > 0) {
       gram.topRows(size()) = gram_given.topRows(size());
     } else {

@@ -11,8 +11,6 @@ namespace softmanifold::analysis {
 
 // Squared lengths below this share of the largest are lost to rounding in a Gram matrix.
 inline constexpr double kGramResolution = 1e-13;
-// Columns of samples are padded to a multiple of this, so that loops over them have no remainder.
-inline constexpr Index kPadding = 8;
 
 struct Hull {
   Hull() = default;
@@ -20,7 +18,6 @@ struct Hull {
   Hull(Matrix offsets, Vector center, const Eigen::Ref<const Matrix>& gram = Matrix());
 
   Index size() const { return offsets.rows(); }
-  Index padded_size() const { return (size() + kPadding - 1) / kPadding * kPadding; }
   Index width() const { return center.size(); }
 
   // The same shape in units of `norm`, in `dim` coordinates, around a unit centre along one more.
