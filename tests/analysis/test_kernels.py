@@ -123,7 +123,11 @@ def test_rare_features_derail_no_projection(soft):
     labels = generator.choice([-1.0, 1.0], (120, 10))
     draws = generator.standard_normal((120, images.shape[1]))
     found = core.project_on_cones(images, [170] * 10, labels, draws, soft, 1)
-    assert np.all((found >= 0) & (found <= np.sum(draws**2, axis=1) + 1e-9))
-    for i in [] if soft else np.argsort(found)[:4]:
-        signed = np.repeat(labels[i], 170)[:, None] * images
-        assert found[i] == pytest.approx(projected_square(signed, draws[i]))
+    # Heavy rows hold the manifolds' total weights equal, which makes the cone the soft one.
+    balance = 1e6 * soft * np.repeat(np.diff(np.eye(10)), 170, axis=0)
+    expected = [
+        projected_square(np.c_[np.repeat(y, 170)[:, None] * images, balance], np.r_[t, [0] * 9])
+        for y, t in zip(labels, draws, strict=True)
+    ]
+    assert np.median(expected) > 1
+    assert_allclose(found, expected, rtol=1e-6, atol=1e-9)
