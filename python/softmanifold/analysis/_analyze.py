@@ -25,11 +25,11 @@ from softmanifold.analysis._population import (
     blocks_of,
     participation_ratio,
     prepare,
-    require_samples,
 )
 from softmanifold.analysis._prediction import predict_errors, recommend
 from softmanifold.analysis._record import CAPACITIES, MEASURES
 from softmanifold.analysis._results import AnalysisWarning, Control, PerManifold
+from softmanifold.analysis._task import require_samples
 from softmanifold.manifolds import Samples
 
 # The joint capacity as a check runs on this many draws, if each takes at most this many operations.

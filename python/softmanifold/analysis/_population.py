@@ -12,7 +12,6 @@ from softmanifold._base._checks import Data, Floats, Integers
 from softmanifold._base._native import core
 from softmanifold.analysis import _centers
 from softmanifold.analysis._results import Centers
-from softmanifold.analysis._task import require_samples as require_samples
 from softmanifold.manifolds import Samples
 
 Block = tuple[Data, Integers]
@@ -185,7 +184,6 @@ def participation_ratio(X: Data, unit: float) -> float:
     """Return (Σλ)² / Σλ² for the covariance of the rows, from the smaller of its two Grams."""
     mean = X.mean(axis=0, dtype=np.float64)
     size = min(X.shape)
-    _checks.fits_in_memory("participation=True", 16 * size**2)
     gram = np.zeros((size, size))
     step = max(2048, (1 << 20) // size)
     for start in range(0, max(X.shape), step):

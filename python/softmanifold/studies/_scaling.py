@@ -188,11 +188,7 @@ def _check_study(shape: Population, sizes: list[int], transition: str, repeats: 
 
 
 def _has_extent(shape: Shape) -> bool:
-    if isinstance(shape, Cloud):
-        return bool(np.ptp(shape.points, axis=0).any())
-    if isinstance(shape, Ellipsoid):
-        return bool(shape.radii.any())
-    return isinstance(shape, Sphere) and shape.radius > 0
+    return shape._principal_form()[0]._ball_radius() != 0
 
 
 def _count(table: pd.DataFrame) -> tuple[pd.DataFrame, Tally]:

@@ -145,7 +145,7 @@ def theory_curve(
 ) -> tuple[Floats, Floats]:
     """Return a smooth curve where the shape is given and cheap, and else the tabulated points."""
     if shape is None or not all(
-        isinstance(member, Point | Sphere) for member in _ensembles.as_mixture(shape).shapes
+        member._ball_radius() is not None for member in _ensembles.as_mixture(shape).shapes
     ):
         return rows[x].to_numpy(), rows[f"{y}_theory"].to_numpy()
 
