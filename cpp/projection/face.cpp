@@ -101,7 +101,7 @@ void Face::start(const ConstVectorRef& fields, double center_field) {
   Eigen::Array<int, kLanes, 1> firsts;  // The lanes that lie higher get a place beyond every point.
 #pragma GCC unroll 1
   for (Index lane = 0; lane < kLanes; ++lane) {
-    firsts[lane] = shortlist_[lane] | static_cast<int>(lowest_[lane] > lowest) << 30;
+    firsts[lane] = shortlist_[lane] + (lowest_[lane] > lowest ? 0x40000000 : 0);
   }
   worst_ = firsts.minCoeff();
   // Measured from the lowest, the fields of a tiny manifold cancel exactly in its first weight.
@@ -117,16 +117,6 @@ inline double Face::scaled_stiffness(const Products& products) const {
 inline bool Face::is_resolved(const Products& products) const {
   return scaled_stiffness(products) >
          points_.resolution * (points_.center_square + points_.lift) * products.ones;
-}
-
-template <class Entries>
-Entries Face::mix(const Sides<Entries>& rows) const {
-  return rows.field + solution_.total * rows.overlap - multiplier_ * rows.one;
-}
-
-// Squared.
-inline double Face::tolerance() const {
-  return square(noise_.first) + square(noise_.second * solution_.total);
 }
 
 // On the face H a = multiplier·1 − fields − β·overlaps, and Σ a = β fixes the multiplier.
@@ -219,7 +209,7 @@ EIGEN_ALWAYS_INLINE void Face::load_shortlist() {
     shortlist_factor_[place] = column *= reciprocals_[place];
     residuals.subtract(column, solved_[place]);
   }
-  residuals_ = residuals;
+  residuals_ = std::move(residuals);
 }
 
 // Refuses a point that rounding alone tells from the face's plane, or from its span.
@@ -234,7 +224,7 @@ EIGEN_ALWAYS_INLINE bool Face::append(Index lane, const Goal& goal) {
     diagonal += coordinates_.col(size_).squaredNorm();
   }
   double* row = &factor_(size_, 0);
-  Lanes::Map(row + size_ / kLanes * kLanes).setZero();
+  Lanes::Map(row + size_ / kLanes * kLanes).setZero();  // Rows are read in whole registers.
   double pivot = 0;
   Lanes column = Lanes::Zero();
   for (Index place = 0; place < size_; ++place) {
@@ -267,7 +257,7 @@ EIGEN_ALWAYS_INLINE bool Face::append(Index lane, const Goal& goal) {
 }
 
 // Lets the shortlist's points enter, the lowest first, while any lies below the optimum on the
-// face's plane. `barred` is infinite for those that may not, and 0 for the rest. Returns whether
+// face's plane. `barred` is huge for those that may not, and 0 for the rest. Returns whether
 // any did.
 EIGEN_ALWAYS_INLINE bool Face::admit(Lanes heights, Lanes barred, const Goal& goal) {
   const Index before = size_;
@@ -275,7 +265,7 @@ EIGEN_ALWAYS_INLINE bool Face::admit(Lanes heights, Lanes barred, const Goal& go
   while (!is_full()) {
     heights += barred;
     const double lowest = heights.minCoeff();
-    if (!(lowest < worth && square(lowest) > tolerance())) {
+    if (!(lowest < worth && square(lowest) > squared_noise())) {
       break;
     }
     const Index lane = lowest_lane(heights.data());
@@ -378,7 +368,7 @@ Face::Solution Face::solve(const Goal& goal) {
     restore(goal);
     sweep();
     const Lanes heights = lowest_ - fields_[members_[0]];
-    const double noise = std::sqrt(tolerance());
+    const double noise = std::sqrt(squared_noise());
     if (heights.minCoeff() >= -noise) {
       reliable_ = reliable_ && solution_.total < points_.heaviest;
       return solution_;

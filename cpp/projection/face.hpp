@@ -14,8 +14,8 @@
 // number of totals.
 #pragma once
 
+#include <array>
 #include <functional>
-#include <utility>
 #include <vector>
 
 #include "linalg/types.hpp"
@@ -65,8 +65,7 @@ class Face {
   bool is_reliable() const { return reliable_; }
   // The first point with the lowest field along the draw.
   Index worst() const { return worst_; }
-  // The rest describe the last solution.
-  // The points that have weight, by their place in the face.
+  // The rest describe the last solution. Its face is the points that have weight, each at a place.
   Index size() const { return size_; }
   Index member(Index place) const { return members_[place]; }
   auto weights() const { return weights_.head(size_); }
@@ -112,9 +111,11 @@ class Face {
   void aim(const Goal& goal);
   double scaled_stiffness(const Products& products) const;
   bool is_resolved(const Products& products) const;
-  double tolerance() const;
+  double squared_noise() const { return square(noise_[0]) + square(noise_[1] * solution_.total); }
   template <class Entries>
-  Entries mix(const Sides<Entries>& rows) const;
+  Entries mix(const Sides<Entries>& rows) const {
+    return rows.field + solution_.total * rows.overlap - multiplier_ * rows.one;
+  }
   void sweep();
   template <int Height>
   Index sweep_strips(const Vector& source, Index count, Index start, Lanes& lowest, Lanes& places);
@@ -126,7 +127,7 @@ class Face {
   void restore(const Goal& goal);
 
   Points points_;
-  std::pair<double, double> noise_;
+  std::array<double, 2> noise_{};
 
   Vector draw_fields_;  // s_j·t, padded with infinity.
   double center_field_ = 0;
