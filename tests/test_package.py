@@ -69,7 +69,8 @@ def test_only_optional_additions_keep_a_promise(present, is_broken):
 def test_signatures_read_cleanly():
     for path, value in surface.members():
         if inspect.isfunction(value) or surface.is_constructed(value):
-            assert not re.search(r"numpy\._typing|softmanifold\.", str(inspect.signature(value))), path
+            signature = str(inspect.signature(value))
+            assert not re.search(r"numpy\._typing|softmanifold\.", signature), path
 
 
 def test_the_pickles_of_the_first_release_find_their_classes():

@@ -114,12 +114,12 @@ void trace(const Hull& hull, const Vector& draw, Index turn, double farthest, Fa
   const Vector fields = hull.offsets * draw.head(hull.offsets.cols());
   const double center_field = hull.center.dot(draw);
   const double center_square = hull.center.squaredNorm();
+  // The probes are evenly spaced, from a start that the golden ratio moves on at every turn.
+  const double first_place = std::fmod(0.618033988749895 * static_cast<double>(turn), 1.0);
   const auto probe = [&](const auto& field_of) {
     Probes values;
     for (Index i = 0; i < kProbes; ++i) {
-      // Evenly spaced, from a start that the golden ratio moves on at every turn.
-      const double place =
-          static_cast<double>(i) + std::fmod(0.618033988749895 * static_cast<double>(turn), 1.0);
+      const double place = static_cast<double>(i) + first_place;
       values[i] = static_cast<float>(
           field_of(static_cast<Index>(place * static_cast<double>(hull.size()) / kProbes)));
     }

@@ -1,5 +1,7 @@
 """Manifolds in R^N: shapes on axes, measured samples, or an oracle."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -33,7 +35,7 @@ class _ShapedManifolds(ABC):
         return f"{type(self).__name__}(P={self.n_manifolds}, N={self.n_features}, {shape})"
 
     @abstractmethod
-    def _dense(self) -> "Manifolds":
+    def _dense(self) -> Manifolds:
         """Return the manifolds with their centres and axes stored."""
 
     @abstractmethod
@@ -145,7 +147,7 @@ class Manifolds(_ShapedManifolds):
     def _embed(self, mu: int, coordinates: Floats) -> Floats:
         return np.asarray(self.centers[mu] + coordinates @ self.axes[mu])
 
-    def _dense(self) -> "Manifolds":
+    def _dense(self) -> Manifolds:
         return self
 
     def _products(self, weights: Floats) -> tuple[Floats, Floats]:

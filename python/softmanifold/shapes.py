@@ -4,6 +4,8 @@ A point of a manifold is ``center + S @ axes`` for coordinates ``S`` in its shap
 Cohen & Sompolinsky 2022).
 """
 
+from __future__ import annotations
+
 import math
 import reprlib
 from abc import ABC, abstractmethod
@@ -54,7 +56,7 @@ class _Shape(ABC):
         return None
 
     @abstractmethod
-    def _principal_form(self) -> "tuple[Shape, float]":
+    def _principal_form(self) -> tuple[Shape, float]:
         """Return the simplest shape that is the same to the theory, and the norm of its centre.
 
         The longest axes come first, as Sobol points are most even in their first coordinates.
@@ -85,7 +87,7 @@ class Point(_Shape):
     def _ball_radius(self) -> float | None:
         return 0.0
 
-    def _principal_form(self) -> "tuple[Shape, float]":
+    def _principal_form(self) -> tuple[Shape, float]:
         return self, 1.0
 
 
@@ -124,7 +126,7 @@ class Sphere(_Shape):
     def _ball_radius(self) -> float | None:
         return self.radius
 
-    def _principal_form(self) -> "tuple[Shape, float]":
+    def _principal_form(self) -> tuple[Shape, float]:
         return self if self.radius > _SMALLEST_RADIUS else Sphere(0.0, self.dim), 1.0
 
 
@@ -198,7 +200,7 @@ class Ellipsoid(_Shape):
         squares = directions() ** 2
         return np.asarray(squares @ np.sort(self.radii)[::-1] ** 2 / squares.sum(axis=-1))
 
-    def _principal_form(self) -> "tuple[Shape, float]":
+    def _principal_form(self) -> tuple[Shape, float]:
         radii = np.sort(self.radii[self.radii > 1e-100])[::-1]
         return Ellipsoid(radii) if self.radii.max() > _POINTLIKE else Point(), 1.0
 
@@ -274,7 +276,7 @@ class Cloud(_Shape):
     def _sample_squares(self, directions: Callable[[], Floats]) -> Floats:
         return np.asarray(np.sum(self.points**2, axis=1)[np.newaxis])
 
-    def _principal_form(self) -> "tuple[Shape, float]":
+    def _principal_form(self) -> tuple[Shape, float]:
         mean = self.points.mean(axis=0)
         spread = self.points - mean
         if np.ptp(self.points, axis=0).max() <= _POINTLIKE * (1 + np.abs(mean).max()):

@@ -1,5 +1,7 @@
 """The soft-margin classifier of manifolds, as a scikit-learn estimator."""
 
+from __future__ import annotations
+
 import warnings
 from typing import Any, ClassVar, Self
 

@@ -1,5 +1,7 @@
 """Collects the activations of a PyTorch model, to analyse them layer by layer."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import zlib

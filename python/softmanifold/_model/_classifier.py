@@ -1,5 +1,7 @@
 """A trained linear classifier, apart from the data it was trained on."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from typing import Any, Self

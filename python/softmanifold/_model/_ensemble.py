@@ -1,5 +1,7 @@
 """The random ensemble of Cohen & Sompolinsky (2022)."""
 
+from __future__ import annotations
+
 import secrets
 from typing import Literal, overload
 

@@ -1,5 +1,7 @@
 """The random ensemble, drawn only as far as products with it reveal it."""
 
+from __future__ import annotations
+
 import copy
 import math
 import threading

@@ -1,5 +1,7 @@
 """The result of `solve`."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -54,7 +56,7 @@ class Certificate:
 
     dual_weights: Floats
     y: Floats
-    _solution: "Solution" = field(repr=False)
+    _solution: Solution = field(repr=False)
 
     @property
     def anchor_points(self) -> Floats:

@@ -1,5 +1,7 @@
 """What `analyze` returns, and the files that it writes."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass

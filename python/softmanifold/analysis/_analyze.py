@@ -1,5 +1,7 @@
 """`analyze`: checks its arguments, and gathers the parts of an analysis."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Mapping

@@ -1,5 +1,7 @@
 """Capacity without the assumption that manifolds are independent."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from dataclasses import dataclass

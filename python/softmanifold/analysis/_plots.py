@@ -1,5 +1,7 @@
 """Plots of what `analyze` returns."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 

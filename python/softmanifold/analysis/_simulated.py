@@ -1,5 +1,7 @@
 """Capacity by experiment: how many random features the samples need before a solver succeeds."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Callable

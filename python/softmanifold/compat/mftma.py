@@ -4,6 +4,8 @@ Manifolds are arrays of shape (N, M), with **features in rows**, and ``numpy.ran
 run repeatable. The classifier has a hard margin and no bias.
 """
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Iterable, Sequence

@@ -1,5 +1,7 @@
 """Checks the options, and chooses the reader."""
 
+from __future__ import annotations
+
 import io
 import os
 import stat
@@ -31,7 +33,7 @@ _UNSUPPORTED = {
 
 
 def read_samples(
-    source: "str | os.PathLike[str] | DataFrame | Mapping[str, ArrayLike] | ArrayLike",
+    source: str | os.PathLike[str] | DataFrame | Mapping[str, ArrayLike] | ArrayLike,
     *,
     group: str | Sequence[str] | None = None,
     label: str | bool = False,

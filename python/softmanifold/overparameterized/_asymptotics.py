@@ -1,5 +1,7 @@
 """The bilevel model as n grows: the limiting risks and the three regimes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Gradient descent from w = 0, and where each loss takes it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

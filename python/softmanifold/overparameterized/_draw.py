@@ -1,5 +1,7 @@
 """Training sets of a `Model`."""
 
+from __future__ import annotations
+
 import secrets
 from collections import deque
 from collections.abc import Iterator, Sequence

@@ -1,5 +1,7 @@
 """The minimum-norm interpolator and the hard-margin SVM, both through the Gram matrix."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The n × n Gram matrix of wide data, built in blocks of columns and factorised once."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any

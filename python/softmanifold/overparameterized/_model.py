@@ -1,5 +1,7 @@
 """Gaussian features with a diagonal covariance, labelled by a linear teacher."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass

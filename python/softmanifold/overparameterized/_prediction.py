@@ -5,6 +5,8 @@ the share a = λ/(λ + ρ) of its signal, where ρ makes the shares sum to n. Wh
 unexplained, of variance E, returns as noise of variance E·a²/n on each whitened feature.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """The exact test, on given data, that the SVM is the interpolator of the binary labels."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The risks of a given estimator under a model, in closed form."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The mean-field theory of support vectors, for points of any spectrum and for manifolds."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """Simulations over a grid of models, beside their predictions."""
 
+from __future__ import annotations
+
 import hashlib
 import itertools
 import os

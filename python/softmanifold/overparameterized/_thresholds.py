@@ -1,5 +1,7 @@
 """How many features it takes for support vectors to proliferate among Gaussian samples."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

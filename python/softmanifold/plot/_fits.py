@@ -1,5 +1,7 @@
 """Plots of the fits to sweeps."""
 
+from __future__ import annotations
+
 import numpy as np
 from matplotlib.axes import Axes
 

@@ -1,5 +1,7 @@
 """Support vectors, risks and gradient descent in the overparameterized regime."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """Anchor sampling by both routes of Cohen & Sompolinsky (2022), with κ = 1/√q, γ = ck/(1 + ck)."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Message passing on a lazily drawn ensemble of spheres, in plain NumPy."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from itertools import islice
 
@@ -46,7 +48,7 @@ class _Side:
         self.basis, self.images = np.empty((capacity, size)), np.empty((capacity, other_size))
         self.rank = 0
 
-    def multiply(self, x: Floats, other: "_Side", generator: np.random.Generator) -> Floats:
+    def multiply(self, x: Floats, other: _Side, generator: np.random.Generator) -> Floats:
         """Return the image of x under a matrix of N(0, 1) entries; `other` is its transpose."""
         basis = self.basis[: self.rank]
         first = basis @ x

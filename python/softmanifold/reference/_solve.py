@@ -1,5 +1,7 @@
 """The reference `solve`: when to stop the cutting planes, and the limits w = 0 and c = ∞."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, overload

@@ -3,6 +3,8 @@
 Throughout, κ = 1/√q and γ = ck/(1 + ck), and a point is a sphere of radius 0.
 """
 
+from __future__ import annotations
+
 import math
 import reprlib
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Extrapolates a sweep to infinite N."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

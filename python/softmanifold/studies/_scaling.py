@@ -1,5 +1,7 @@
 """Finite-size scaling: locates a capacity from simulations at several N."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 import os
@@ -15,7 +17,7 @@ from softmanifold import theory
 from softmanifold._base import _checks
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.runner import _axis, _Runner, _Study, _summarize
-from softmanifold.shapes import Cloud, Ellipsoid, Shape, Sphere
+from softmanifold.shapes import Shape
 from softmanifold.studies import _ensembles, _scaling_law
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._observables import DECIDED

@@ -7,6 +7,8 @@ like P. That makes z proportional to (α − α_N)/√α, which agrees with ln(�
 law that is linear in α would mistake this skew for a shift.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Self
 

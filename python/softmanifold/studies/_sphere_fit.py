@@ -1,5 +1,7 @@
 """Fits the theory of spheres to measured curves."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Simulations over a grid of parameters, with the theory beside them."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import os

@@ -1,5 +1,7 @@
 """The plot of a sweep, and the parts that the other plots of studies share."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,7 +13,6 @@ from matplotlib.axes import Axes
 from softmanifold._base import _canvas, _checks
 from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.shapes import Point, Sphere
 from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._grid import SweepRecord, varied_axes
 from softmanifold.studies._observables import OBSERVABLES

@@ -1,5 +1,7 @@
 """`solve`: checks its arguments, calls the core, and wraps what comes back."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, overload

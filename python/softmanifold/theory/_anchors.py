@@ -1,5 +1,7 @@
 """Samples of the anchor points, from which the paper defines a manifold's radius and dimension."""
 
+from __future__ import annotations
+
 import math
 import warnings
 

@@ -1,5 +1,7 @@
 """The penalty c that gives the fewest errors on noisy samples."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """Order parameters and capacities of any shape or mixture."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """The result of `predict`."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from functools import cached_property
 

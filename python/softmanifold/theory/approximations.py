@@ -4,6 +4,8 @@ These are approximations, for intuition and for the dotted lines of a figure. `p
 `capacity` are exact and nearly as cheap. Arguments broadcast, as they do there.
 """
 
+from __future__ import annotations
+
 import math
 import reprlib
 from dataclasses import dataclass
