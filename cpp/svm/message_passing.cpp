@@ -51,7 +51,8 @@ class MessagePassing {
         calibration_(*problem_, manifolds, update_),
         schedule_(search),
         variance_(manifolds.row_variances().mean()),
-        accelerated_(accelerated) {
+        accelerated_(accelerated),
+        zero_undecided_(search.c() < kInfinity) {
     if (const Solution* previous = search.warm_start(); previous != nullptr && previous->k > 0) {
       k_ = std::min(previous->k / search.warm_factor(), 1.0);
     }
@@ -59,47 +60,31 @@ class MessagePassing {
 
   // Returns whether it went astray before it had found the way, which acceleration may have caused.
   bool run(const Patience& patience) {
-    bool zero_undecided = search_->c() < kInfinity;
-    double record = kInfinity;
-    double least_k = k_;
-    Index idle = 0;
+    least_k_ = k_;
     // Running out of patience may be the end, so that sweep is certified.
-    for (Index sweep = 1; !exchange(idle >= patience.idle); ++sweep) {
-      zero_undecided = zero_undecided && !refutes_zero(*problem_, iterate_);
-      if (!zero_undecided) {
-        search_->note_nonzero();
-      }
-      const bool test_zero = zero_undecided && sweep == kSweepsBeforeZeroTest && !search_->over();
-      if ((test_zero && !run_zero_test(*search_, 20 * patience.idle)) || search_->over()) {
+    for (Index sweep = 1; !exchange(idle_ >= patience.idle); ++sweep) {
+      if (!goes_on_from_zero(sweep, patience)) {
         break;
       }
       const double step = advance();
       if (loses_to(patience.rival, sweep)) {
         break;
       }
-      // On the way to a large c the steps keep their size while k falls to its scale, 1/c.
-      const bool descending = k_ < least_k / 2 && k_ * problem_->hinge(search_->c()).softness > 0 &&
-                              k_ * search_->c() * variance_ > 1e-4;
-      if (step < record / 4 || descending) {
-        record = step;
-        least_k = std::min(least_k, k_);
-        idle = 0;
-      }
-      if (!(step < kBlowUp * record) || !(k_ > kSmallestK) || diverged()) {
+      note_progress(step, sweep);
+      if (!(step < kBlowUp * record_) || !(k_ > kSmallestK) || diverged()) {
         return least_step_ > kFinalApproach;
       }
-      // Steps longer than w, once it is under way, are an oscillation that waiting will not end.
-      idle += step > 1 && sweep > (zero_undecided ? kSweepsBeforeZeroTest : kSweepsToStart) ? 4 : 1;
-      if (idle > patience.idle && accelerated_ && least_step_ > kFirstApproach) {
+      if (idle_ <= patience.idle) {
+        continue;
+      }
+      if (accelerated_ && least_step_ > kFirstApproach) {
         return true;
       }
-      if (idle > patience.idle) {
-        share_ *= kDamping;
-        anderson_.restart();
-        idle = 0;
-        if (share_ < kSmallestShare || search_->at_rounding_level()) {
-          break;
-        }
+      share_ *= kDamping;
+      anderson_.restart();
+      idle_ = 0;
+      if (share_ < kSmallestShare || search_->at_rounding_level()) {
+        break;
       }
     }
     return false;
@@ -111,6 +96,30 @@ class MessagePassing {
   // Returns whether the search is over.
   bool exchange(bool must_be_exact) {
     return schedule_.sweep(iterate_, update_.visit(k_, iterate_), must_be_exact);
+  }
+
+  // Looks for proof that w is or is not 0. Returns false if that ends the search, or if neither
+  // could be found.
+  bool goes_on_from_zero(Index sweep, const Patience& patience) {
+    zero_undecided_ = zero_undecided_ && !refutes_zero(*problem_, iterate_);
+    if (!zero_undecided_) {
+      search_->note_nonzero();
+    }
+    const bool test = zero_undecided_ && sweep == kSweepsBeforeZeroTest && !search_->over();
+    return (!test || run_zero_test(*search_, 20 * patience.idle)) && !search_->over();
+  }
+
+  void note_progress(double step, Index sweep) {
+    // On the way to a large c the steps keep their size while k falls to its scale, 1/c.
+    const bool descending = k_ < least_k_ / 2 && k_ * problem_->hinge(search_->c()).softness > 0 &&
+                            k_ * search_->c() * variance_ > 1e-4;
+    if (step < record_ / 4 || descending) {
+      record_ = step;
+      least_k_ = std::min(least_k_, k_);
+      idle_ = 0;
+    }
+    // Steps longer than w, once it is under way, are an oscillation that waiting will not end.
+    idle_ += step > 1 && sweep > (zero_undecided_ ? kSweepsBeforeZeroTest : kSweepsToStart) ? 4 : 1;
   }
 
   // Whether, at its mean rate so far, the rest would take more sweeps than the rival.
@@ -205,12 +214,17 @@ class MessagePassing {
   Anderson anderson_;
   double variance_;
   bool accelerated_;
+  bool zero_undecided_;
   double k_ = 0.5;
   double share_ = 1;
   double trust_ = 1;
   double last_step_ = kInfinity;
   double least_step_ = kInfinity;
   bool slow_ = false;
+  // The step and k that last counted as progress, and the sweeps since.
+  double record_ = kInfinity;
+  double least_k_ = kInfinity;
+  Index idle_ = 0;
 };
 
 }  // namespace

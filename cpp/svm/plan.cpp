@@ -51,29 +51,9 @@ bool is_wide(const Manifolds& manifolds, bool curved) {
          (curved || n_rows <= std::max(kFewRowsPerManifold * manifolds.count(), kFewRows));
 }
 
-}  // namespace
-
-Plan make_plan(const Problem& problem, Method requested, double c) {
+Plan plan_for_stored(const Problem& problem, double c, Index patience) {
   const Manifolds& manifolds = problem.manifolds();
-  if (requested != Method::kAuto) {
-    const bool needs_rows = requested == Method::kNewton || requested == Method::kCuttingPlane;
-    if ((needs_rows && !manifolds.is_divisible()) ||
-        (requested != Method::kCuttingPlane && manifolds.shapes().empty())) {
-      throw std::invalid_argument("method cannot run on these manifolds");
-    }
-    return {{requested}, {kPatienceWhenRequested}, true};
-  }
-  // A Newton solve costs about as much as 2N sweeps, and converging takes about 20 patiences.
   const Index n = manifolds.n_features();
-  const Index patience = std::max<Index>(12, std::min(n, manifolds.n_rows()) / 10);
-  if (!manifolds.is_divisible()) {
-    return {{Method::kMessagePassing, Method::kGradient},
-            {std::min(patience, kPatienceWhenLazy)},
-            false};
-  }
-  if (manifolds.shapes().empty()) {
-    return {{Method::kCuttingPlane}, {}, true};
-  }
   bool curved = false;
   bool samples = false;
   for (Index mu = 0; mu < manifolds.count() && !manifolds.are_points(); ++mu) {
@@ -115,6 +95,32 @@ Plan make_plan(const Problem& problem, Method requested, double c) {
     plan.methods.push_back(Method::kCuttingPlane);
   }
   return plan;
+}
+
+}  // namespace
+
+Plan make_plan(const Problem& problem, Method requested, double c) {
+  const Manifolds& manifolds = problem.manifolds();
+  if (requested != Method::kAuto) {
+    const bool needs_rows = requested == Method::kNewton || requested == Method::kCuttingPlane;
+    if ((needs_rows && !manifolds.is_divisible()) ||
+        (requested != Method::kCuttingPlane && manifolds.shapes().empty())) {
+      throw std::invalid_argument("method cannot run on these manifolds");
+    }
+    return {{requested}, {kPatienceWhenRequested}, true};
+  }
+  // A Newton solve costs about as much as 2N sweeps, and converging takes about 20 patiences.
+  const Index n = manifolds.n_features();
+  const Index patience = std::max<Index>(12, std::min(n, manifolds.n_rows()) / 10);
+  if (!manifolds.is_divisible()) {
+    return {{Method::kMessagePassing, Method::kGradient},
+            {std::min(patience, kPatienceWhenLazy)},
+            false};
+  }
+  if (manifolds.shapes().empty()) {
+    return {{Method::kCuttingPlane}, {}, true};
+  }
+  return plan_for_stored(problem, c, patience);
 }
 
 // Isotropic points are all support vectors from about N = 2P ln P, and almost never below half
