@@ -35,6 +35,7 @@ constexpr double kWeightOfK = 0.3;
 // Inside a transition's finite-size window the calibration amplifies the jumps of the trace. Each
 // step that is longer than the last multiplies its share by this.
 constexpr double kDistrust = 0.7;
+constexpr double kLeastTrust = 0.3;
 // Late in the iteration, a misfit of the trace beyond this share of the step is such a jump.
 constexpr double kMisfitPerStep = 0.02;
 
@@ -186,7 +187,8 @@ class MessagePassing {
     head << iterate_.w, std::log(k_), iterate_.b;
     head += share_ * residual;
     z_ = k_ * (share_ * scale * iterate_.z + (1 - share_) * z_);
-    if (slow_ && settled) {
+    // Points that keep crossing the margin spoil the mixing, and have no slow modes that need it.
+    if (slow_ && settled && (trust_ > kLeastTrust || !manifolds_->are_points())) {
       // In the units of w, by the change that each makes to the fields.
       residual[n] *= kWeightOfK * next.norm;
       residual[n + 1] *= std::sqrt(static_cast<double>(n) / variance_);

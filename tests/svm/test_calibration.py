@@ -136,3 +136,10 @@ def test_manifolds_of_unlike_sizes_do_not_send_it_round_in_circles(decades, seed
     sizes = 10 ** np.random.default_rng(seed).uniform(-decades, decades, (460, 1))
     manifolds = sm.Manifolds(sizes * drawn.centers, sizes[:, None] * drawn.axes, shape)
     assert sm.solve(manifolds, y, 4700, fit_intercept=True, max_iter=2500).status == "optimal"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_points_next_to_the_hard_capacity_need_no_other_method(seed):
+    points, y = sm.draw(sm.Point(), 1800, 1000, seed=seed)
+    solution = sm.solve(points, y, 1e4)
+    assert (solution.status, solution.method) == ("optimal", "message-passing")
