@@ -148,5 +148,5 @@ def test_ctrl_c_stops_the_draws(call):
     timer = threading.Timer(0.2, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        call(data, n_draws=10**6, n_threads=2)
+        call(data, n_draws=20_000, n_threads=2)  # Seconds, should no interrupt come.
     timer.join()
