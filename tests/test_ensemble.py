@@ -77,3 +77,21 @@ def test_norms_scale_centres_and_axes_together():
 def test_bad_arguments_are_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         sm.draw(**{"shape": SPHERE, "n_manifolds": 3, "n_features": 4, **changes})
+
+
+def test_a_positive_fraction_changes_only_the_labels():
+    mixture = sm.Mixture([sm.Sphere(0.5, 2), sm.Sphere(1.0, 2)])
+    usual, fair = sm.draw(mixture, 400, 5, seed=3)
+    sparse, y = sm.draw(mixture, 400, 5, seed=3, positive_fraction=0.1)
+    assert np.array_equal(sparse.centers, usual.centers)
+    assert np.array_equal(fair, np.random.default_rng(3).choice([-1.0, 1.0], 400))
+    assert np.sum(y == 1) == 40
+    assert 10 < np.sum(y[:200] == 1) < 30
+    assert np.array_equal(sm.draw(mixture, 400, 5, seed=3, lazy=True, positive_fraction=0.1)[1], y)
+    assert np.sum(sm.draw(sm.Point(), 10, 5, positive_fraction=0.001)[1] == 1) == 1
+
+
+@pytest.mark.parametrize("fraction", [0, 1, -0.1, np.nan, "0.1", None, True])
+def test_a_positive_fraction_must_leave_both_classes(fraction):
+    with pytest.raises(ValueError, match="positive_fraction must lie strictly between 0 and 1"):
+        sm.draw(sm.Point(), 10, 5, positive_fraction=fraction)

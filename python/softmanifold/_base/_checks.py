@@ -47,6 +47,14 @@ def number(name: str, value: object, *, allow_zero: bool = False) -> float:
     raise ValueError(f"{name} must be a finite {kind} number, got {reprlib.repr(value)}")
 
 
+def fraction(name: str, value: object) -> float:
+    """Return a number strictly between 0 and 1."""
+    value = _scalar(name, value)
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, got {reprlib.repr(value)}")
+    return float(value)
+
+
 def _scalar(name: str, value: object) -> object:
     value = without_tensors(name, value)
     return value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value

@@ -31,6 +31,7 @@ def draw(
     lazy: Literal[False] = ...,
     *,
     dtype: DTypeLike = ...,
+    positive_fraction: float = ...,
 ) -> tuple[Manifolds, Floats]: ...
 @overload
 def draw(
@@ -41,6 +42,7 @@ def draw(
     lazy: bool = ...,
     *,
     dtype: DTypeLike = ...,
+    positive_fraction: float = ...,
 ) -> tuple[Manifolds | LazyManifolds, Floats]: ...
 def draw(
     shape: Shape | Mixture,
@@ -50,6 +52,7 @@ def draw(
     lazy: bool = False,
     *,
     dtype: DTypeLike = np.float64,
+    positive_fraction: float = 0.5,
 ) -> tuple[Manifolds | LazyManifolds, Floats]:
     """Draw randomly oriented manifolds with random labels.
 
@@ -69,15 +72,20 @@ def draw(
         then grows like N rather than N². The instance differs from the dense one of that seed.
     dtype : float64 or float32
         float32 gives the same draw, rounded, in half the memory. A lazy draw ignores it.
+    positive_fraction : float
+        At 0.5 each label is a fair coin. Any other share of the manifolds, to the nearest whole
+        number that leaves both classes, is chosen at random to be positive. The manifolds of a
+        seed do not depend on it.
 
     Returns
     -------
     manifolds : Manifolds, or LazyManifolds
     y : ndarray, shape (P,)
-        Independent labels, +1 or -1.
+        Labels, +1 or -1.
     """
     mixture = _as_mixture(shape)
     lazy = _checks.flag("lazy", lazy)
+    positive_fraction = _checks.fraction("positive_fraction", positive_fraction)
     if dtype not in (np.float32, np.float64, float, "float32", "float64"):
         raise ValueError(f"dtype must be float32 or float64, got {dtype!r}")
     n_manifolds = _checks.integer("n_manifolds", n_manifolds)
@@ -98,6 +106,9 @@ def draw(
     sizes, norms = np.array(dims)[members], np.array(mixture.norms)[members]
     generator = np.random.default_rng(seed)
     y = generator.choice([-1.0, 1.0], n_manifolds)
+    if positive_fraction != 0.5:
+        n_positive = min(max(round(positive_fraction * n_manifolds), 1), n_manifolds - 1)
+        y = np.where(generator.spawn(1)[0].permutation(n_manifolds) < n_positive, 1.0, -1.0)
     if lazy:
         return LazyManifolds(shapes, norms, n_features, seed, int(generator.integers(2**63))), y
     rows = np.empty((n_manifolds + sizes.sum(), n_features), dtype=dtype)
