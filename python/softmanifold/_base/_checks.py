@@ -1,6 +1,7 @@
 """Argument checks. Each error names the argument, its value and the cause."""
 
 import contextlib
+import importlib
 import math
 import numbers
 import os
@@ -68,6 +69,13 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def text(name: str, value: object) -> str:
+    """Return a name that the user gave to something."""
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError(f"{name} must be printable text, not blank, got {reprlib.repr(value)}")
+    return str(value)
+
+
 def choice(name: str, value: object, options: Sequence[str]) -> str:
     """Return one of `options`."""
     if not isinstance(value, str) or value not in options:
@@ -76,13 +84,15 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
 
 
 def thread_count(n_threads: object) -> int:
-    """Return the number of threads to use; None means every core this process may run on."""
+    """Return the number of threads to use; None means every core this process may use."""
     n_threads = JOB_THREADS.get() if n_threads is None else n_threads
     if n_threads is not None:
         return min(integer("n_threads", n_threads), _MAX_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    # Both know a container's quota. Importing loky after joblib would take over joblib's workers.
+    n_cores = int((sys.modules.get("joblib") or importlib.import_module("loky")).cpu_count())
+    # That is how joblib and Dask tell their workers of their share.
+    share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(n_cores, int(share) or n_cores) if share.isdecimal() else n_cores
 
 
 def fits_in_memory(what: str, n_bytes: float, advice: str = "") -> None:

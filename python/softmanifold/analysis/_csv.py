@@ -5,11 +5,8 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
-from softmanifold._base._text import printable
+from softmanifold._base._text import inert as _inert
 from softmanifold.analysis._report import Named
-
-# A spreadsheet runs a cell that starts with one of these as a formula, even between quotes.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def manifolds(analyses: Named) -> str:
@@ -36,10 +33,3 @@ def _text(table: pd.DataFrame) -> str:
     )
     # Without the byte-order mark, Excel garbles accents.
     return f"\ufeff{','.join(table.columns)}\n{body}"
-
-
-def _inert(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+from softmanifold.runner._courier import Courier
 from softmanifold.runner._task import Row, Task
 
 try:
@@ -15,12 +16,12 @@ except ImportError as error:
 
 
 @contextlib.contextmanager
-def connect(cluster: object) -> Iterator[distributed.Client]:
-    """Yield a client. One that the user made is left open."""
+def connect(cluster: object) -> Iterator["Cluster"]:
+    """Yield the checked cluster. A client that the user made is left open."""
     if isinstance(cluster, distributed.Client):
         if cluster.status != "running":
             raise ValueError(f"cluster must be a running Client, but this one is {cluster.status}")
-        yield cluster
+        yield Cluster(cluster)
         return
     if not (isinstance(cluster, str) and cluster) and not hasattr(cluster, "scheduler_address"):
         raise ValueError(
@@ -28,24 +29,51 @@ def connect(cluster: object) -> Iterator[distributed.Client]:
             f"got {cluster!r}"
         )
     with distributed.Client(cluster, set_as_default=False) as client:
-        yield client
+        yield Cluster(client)
 
 
-def run_on_cluster(tasks: Sequence[Task], client: Any) -> Generator[list[Row], None, None]:
-    """Yield rows as they finish. The scheduler runs again whatever a lost worker held."""
-    # Dask runs a task on each thread of a worker, so every task keeps to one.
-    futures = client.map(Task.run, tasks, n_threads=1, pure=False)
-    pending = dict(zip(futures, tasks, strict=True))
-    del futures
-    try:
-        for future in distributed.as_completed(pending, loop=client.loop):
-            try:
-                yield future.result()
-            except distributed.KilledWorker:
-                yield pending[future].failed("it was running on several workers when they died")
-            except distributed.CancelledError as error:
-                raise ConnectionError(f"the cluster abandoned the study: {error}") from None
-            del pending[future]
-    finally:
-        for future in pending:
-            future.release()
+class Cluster:
+    """A scheduler and workers that have this version of the package.
+
+    Workers that join later, as those of a batch queue do, are checked by their first task.
+    """
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._courier = client, Courier()
+        client.run_on_scheduler(self._courier.check, "the cluster's scheduler")
+        for address, fault in client.run(self._courier.check, "it", on_error="return").items():
+            # Any other fault is that of a lost worker, which the scheduler deals with.
+            if isinstance(fault, ValueError):
+                raise ValueError(f"cannot use the worker at {address}: {fault}")
+
+    def n_at_once(self, memory: float = 0) -> int:
+        """Return how many jobs can run together just now."""
+        return max(1, int(sum(self._client.nthreads().values())))
+
+    def run(self, tasks: Sequence[Task]) -> Generator[list[Row], None, None]:
+        """Yield rows as they finish. The scheduler runs again whatever a lost worker held."""
+        # Dask blames each death on all the tasks that the worker had, queued ones included.
+        for task in (yield from self._together(tasks)):
+            if len(tasks) == 1 or (yield from self._together([task])):
+                yield task.failed("it was running on several workers when they died")
+
+    def _together(self, tasks: Sequence[Task]) -> Generator[list[Row], None, list[Task]]:
+        """Yield rows, and return the tasks that the scheduler gave up."""
+        parcels = zip(*map(self._courier.pack, tasks), strict=True)
+        # Dask runs a task on each thread of a worker, so every task keeps to one.
+        futures = self._client.map(self._courier.run, *parcels, n_threads=1, pure=False)
+        pending, blamed = dict(zip(futures, tasks, strict=True)), []
+        del futures
+        try:
+            for future in distributed.as_completed(pending, loop=self._client.loop):
+                try:
+                    yield future.result()
+                except distributed.KilledWorker:
+                    blamed.append(pending[future])
+                except distributed.CancelledError as error:
+                    raise ConnectionError(f"the cluster abandoned the study: {error}") from None
+                del pending[future]
+        finally:
+            for future in pending:
+                future.release()
+        return blamed

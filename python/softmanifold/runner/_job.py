@@ -28,19 +28,26 @@ class Study:
     subjects : mapping
         A label and a full JSON description for each model studied. A store accepts new subjects
         only beside one that it already holds.
+    notes : mapping
+        JSON values that help to present the stored rows. A later call may replace them.
     """
 
     kind: str
     seed: int
     settings: Values = field(default_factory=dict)
     subjects: Mapping[str, Any] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", _checks.integer("seed", self.seed, minimum=0))
 
     def seed_of(self, job: "Job") -> int:
         """Return a 63-bit seed that depends on this study and the job's parameters alone."""
-        text = f"{self.kind} {self.seed} {encode(job.parameters)}"
+        return self.seed_for(job.parameters)
+
+    def seed_for(self, parameters: Values) -> int:
+        """Return the seed of a job with these parameters."""
+        text = f"{self.kind} {self.seed} {encode(parameters)}"
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) >> 1
 
 
@@ -54,7 +61,8 @@ class Job:
         They identify the instance, so give each name one type: 1 and 1.0 differ.
     work : callable
         ``work(seed=..., n_threads=...)`` returns the results as a mapping, which may have a
-        "status". It must pickle, and its results must not depend on `n_threads`.
+        "status". It must pickle, and its results must not depend on `n_threads`. Jobs that share
+        this object are expected to take about equally long.
     memory : float
         The bytes it may need. Jobs share this machine only as far as they fit together.
     views, read : optional

@@ -2,21 +2,23 @@
 
 import contextlib
 import dataclasses
-import functools
+import math
 import os
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from softmanifold._base import _checks, _version
 from softmanifold.runner._job import Job, Study
-from softmanifold.runner._local import run_locally
-from softmanifold.runner._progress import progress_bar
+from softmanifold.runner._local import Machine
+from softmanifold.runner._progress import Forecast, progress_bar
 from softmanifold.runner._store import Store
 from softmanifold.runner._task import ANOTHER_INSTANCE, FAILED, UNFINISHED, Row, Task
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from softmanifold.runner._dask import Cluster
 
 
 class Runner:
@@ -32,19 +34,19 @@ class Runner:
         cluster: object = None,
         n_threads: int | None = None,
         progress: bool = True,
+        memory_limit: float | None = None,
     ) -> None:
         self._study = study
         self._progress = progress
         self._rows: dict[str, Row] = {}
         self._store: Store | None = None
-        self._back_end: Callable[[Sequence[Task]], Generator[list[Row], None, None]]
-        self._back_end = functools.partial(run_locally, n_threads=_checks.thread_count(n_threads))
+        memory = min(_checks.memory_limit(), memory_limit or math.inf)
+        self._back_end: Machine | Cluster = Machine(_checks.thread_count(n_threads), memory)
         with contextlib.ExitStack() as resources:
             if cluster is not None:
                 from softmanifold.runner import _dask
 
-                client = resources.enter_context(_dask.connect(cluster))
-                self._back_end = functools.partial(_dask.run_on_cluster, client=client)
+                self._back_end = resources.enter_context(_dask.connect(cluster))
             if store is not None:
                 self._store = resources.enter_context(contextlib.closing(Store(store, study)))
                 self._resume(self._store)
@@ -75,9 +77,7 @@ class Runner:
                 row = self._rows[job.key(view)]
                 if lacking := row.lacking(columns):
                     gaps.append(lacking)
-                results = {name: row.results.get(name, float("nan")) for name in columns}
-                outcome = {"status": row.status, "message": row.results.get("message", "")}
-                records.append({**job.parameters, **view, "seed": seed, **results, **outcome})
+                records.append(row.record({**job.parameters, **view}, seed, columns))
         if gaps:
             warnings.warn(
                 f"{len(gaps)} of {len(records)} rows lack {', '.join(sorted(set().union(*gaps)))}, "
@@ -88,7 +88,7 @@ class Runner:
         return pd.DataFrame(records)
 
     def _resume(self, store: Store) -> None:
-        finished = [row for row in store.rows() if row.status not in UNFINISHED]
+        finished = [row for row in store.rows if row.status not in UNFINISHED]
         self._rows = {row.key: row for row in finished}
         if others := {row.version for row in finished} - {_version.__version__}:
             warnings.warn(
@@ -110,10 +110,17 @@ class Runner:
         ]
         if not tasks:
             return
+        # One job of each kind goes first, so that the time is known early.
+        firsts = {id(task.job.work): task for task in reversed(tasks)}
+        tasks.sort(key=lambda task: task is not firsts[id(task.job.work)])
+        owners = {task.job.key(task.job.views[0]): task.job for task in tasks}
+        forecast = Forecast([task.job for task in tasks], self._back_end.n_at_once)
         failures = []
         bar = progress_bar(title, len(jobs), "instances", self._progress, len(jobs) - len(tasks))
-        with bar, contextlib.closing(self._back_end(tasks)) as finished:
+        forecast.show_on(bar)
+        with bar, contextlib.closing(self._back_end.run(tasks)) as finished:
             for rows in finished:
+                forecast.add(owners[rows[0].key], rows[0].seconds)
                 for row in rows:
                     stored = self._rows.get(row.key)
                     self._rows[row.key] = stored.completed(row, columns) if stored else row

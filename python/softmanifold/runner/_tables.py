@@ -1,10 +1,11 @@
 """Summarises and exports a study's table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from softmanifold._base import _atomic, _checks
+from softmanifold._base._text import inert
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +23,23 @@ class Tables:
         An existing file is replaced only once the new one is complete.
         """
         table = self.summary if _checks.flag("summary", summary) else self.table
+        table = table.assign(
+            **{name: table[name].map(inert) for name in ["shape"] if name in table}
+        )
+        table = table.rename(columns=inert)
         _atomic.write_text(path, table.to_csv(index=False, lineterminator="\n"))
+
+
+def in_order(
+    table: "pd.DataFrame", by: Sequence[str], grid: Mapping[str, Sequence[Any]]
+) -> "pd.DataFrame":
+    """Sort stored rows as a grid would list them. Values that it lacks come last, ascending."""
+
+    def ranks(column: "pd.Series[Any]") -> "pd.Series[Any]":
+        values = dict.fromkeys([*grid.get(str(column.name), ()), *sorted(column.unique())])
+        return column.map({value: rank for rank, value in enumerate(values)})
+
+    return table.sort_values(list(by), key=ranks, ignore_index=True)
 
 
 def summarize(

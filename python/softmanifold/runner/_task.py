@@ -4,10 +4,11 @@ import contextlib
 import functools
 import json
 import threading
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -33,11 +34,18 @@ class Row:
     key: str
     results: Values
     version: str
+    seconds: float = 0.0  # What its job took. It is not stored.
 
     @property
     def status(self) -> str:
         """The job's own status, or else "ok"."""
         return str(self.results.get("status", "ok"))
+
+    def record(self, parameters: Values, seed: int, columns: Sequence[str]) -> dict[str, Any]:
+        """Return its line of a table."""
+        results = {name: self.results.get(name, np.nan) for name in columns}
+        outcome = {"status": self.status, "message": self.results.get("message", "")}
+        return {**parameters, "seed": seed, **results, **outcome}
 
     def lacking(self, columns: Sequence[str]) -> list[str]:
         """List the results that the row should have, and has not."""
@@ -73,10 +81,13 @@ class Task:
         token = _checks.JOB_THREADS.set(n_threads)
         try:
             with _CONDITIONS.held():
+                start = time.perf_counter()
                 outcome = self.job.work(seed=self.seed, n_threads=n_threads)
-                return [self._row(view, self.job.read(outcome, **view)) for view in self.job.views]
+                rows = [self._row(view, self.job.read(outcome, **view)) for view in self.job.views]
+                return [replace(row, seconds=time.perf_counter() - start) for row in rows]
         except Exception as error:
-            return self.failed(f"{type(error).__name__}: {error}")
+            notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
+            return self.failed(f"{type(error).__name__}: {error}{notes}")
         finally:
             _checks.JOB_THREADS.reset(token)
 
