@@ -137,7 +137,6 @@ def test_the_features_are_never_held_whole(source, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (np.ones((3, 2)), [1, 1, 1], "d=2 with n=3; samples are rows"),
         (np.ones(3), [1], "X must have 2 non-empty axes"),
         (np.zeros((2, 3)), [1, 1], "X must not be all zero"),
         (np.eye(2) * 1e200, [1, 1], "longest row must have a norm"),

@@ -93,7 +93,6 @@ def test_compact_draws_have_the_law_of_plain_ones():
         (lambda: op.Model([1, 1], teacher=-1), "teacher must be an integer"),
         (lambda: op.Model([1, 1], teacher=[1, 2, 3]), "teacher must have d=2 coefficients"),
         (lambda: op.Model([1, 1], teacher=[0, 0]), "teacher's largest coefficient.*got 0"),
-        (lambda: op.draw(op.Model([1, 1]), 3), "d must be at least n.*d=2 with n=3"),
         (lambda: op.draw([1, 1], 1), "model must be a Model"),
         (lambda: op.draw(op.Model(op.Spectrum.isotropic(1e13)), 100), "lazy=True.*GB"),
     ],

@@ -1,4 +1,6 @@
+import contextlib
 import pickle
+import sqlite3
 from functools import partial
 
 import numpy as np
@@ -22,7 +24,25 @@ def test_a_row_is_the_experiment_that_its_seed_gives():
     assert row["real_regression"] == op.risks(model, op.interpolator(data.X, data.z)).regression
     assert row["svm_survival"] == op.risks(model, op.svm(data.X, data.y)).survival
     assert row["binary_classification_theory"] == op.predicted_risks(model, 8).classification
-    assert np.isnan(row["support_fraction_theory"])
+    assert row["support_fraction_theory"] == op.predicted_svm_risks(model, 8).support_fraction
+
+
+def test_every_c_sees_the_training_sets_of_the_hard_margin(tmp_path):
+    stored = partial(sweep, n=8, d=[3, 30], repeats=2, store=tmp_path / "study.db")
+    hard, both = stored(), stored(c=[0.1, np.inf])
+    with contextlib.closing(sqlite3.connect(tmp_path / "study.db")) as file:
+        keys = [key for (key,) in file.execute("SELECT parameters FROM instances")]
+    assert len(keys) == 8
+    assert '{"d":30,"label_noise":0.0,"n":8,"repeat":0}' in keys
+    assert both.parameters == (*hard.parameters, "c")
+    rows = both.table[both.table["c"] == np.inf].drop(columns="c").reset_index(drop=True)
+    pd.testing.assert_frame_equal(rows, hard.table)
+    row = both.table.iloc[0]
+    data = op.draw(op.Model(np.ones(3)), 8, row["seed"])
+    assert row["svm_survival"] == op.risks(data.model, op.svm(data.X, data.y, c=0.1)).survival
+    assert np.isnan(row[["binary_classification", "real_regression_theory"]].astype(float)).all()
+    ax = sm.plot.risks(both, Figure().subplots(), x="c")
+    assert ax.lines[-1].get_ydata() == both.summary["svm_classification_theory"][2]
 
 
 def test_a_store_resumes_its_own_study_only(tmp_path, monkeypatch):
@@ -53,7 +73,7 @@ def test_dask_gives_the_same_table():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"d": [20, 5]}, "d must be at least n.*d=5 with n=10"),
+        ({"d": 20, "c": [1, -1]}, "c must be positive"),
         ({"d": 20, "label_noise": [0, 0.7]}, "label_noise must be"),
         ({"d": 20, "ratio": 3}, "got d, ratio"),
         ({"d": 20, "spectrum": np.ones(20)}, "got d, spectrum"),

@@ -23,6 +23,7 @@ from softmanifold.overparameterized._support import (
     manifold_support,
     predicted_support_fraction,
 )
+from softmanifold.overparameterized._svm_prediction import PredictedSVMRisks, predicted_svm_risks
 from softmanifold.overparameterized._sweep import Sweep, sweep
 from softmanifold.overparameterized._thresholds import (
     Condition,
@@ -42,6 +43,7 @@ __all__ = [
     "ManifoldSupport",
     "Model",
     "PredictedRisks",
+    "PredictedSVMRisks",
     "Proliferation",
     "Risks",
     "SVMFit",
@@ -58,6 +60,7 @@ __all__ = [
     "manifold_support",
     "predicted_risks",
     "predicted_support_fraction",
+    "predicted_svm_risks",
     "proliferation",
     "proliferation_dimension",
     "proliferation_probability",

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softmanifold._base._checks import Floats
-from softmanifold.theory._arguments import broadcast, in_range
+from softmanifold.theory._arguments import broadcast, in_range, penalty
 
 # float64 holds every whole number up to this.
 MAX_SIZE = 1e15
@@ -30,6 +30,11 @@ def single(name: str, array: Floats) -> float:
     if array.ndim:
         raise ValueError(f"{name} must be a single number, got shape {array.shape}")
     return float(array)
+
+
+def price(name: str, c: ArrayLike) -> float:
+    """Check one price of slack."""
+    return single(name, penalty(c))
 
 
 def dimensions(d: ArrayLike) -> Floats:

@@ -118,7 +118,7 @@ def draw(
     ----------
     model : Model
     n : int
-        The number of samples, at most d.
+        The number of samples, on either side of d.
     seed : int, optional
         By default a fresh one, which the result records.
     lazy : bool
@@ -131,11 +131,11 @@ def draw(
     TrainingSet
     """
     model, n = as_model(model), _arguments.size("n", n)
-    _arguments.overparameterized(n, model.spectrum.d)
     seed = secrets.randbits(63) if seed is None else _checks.integer("seed", seed, minimum=0)
     n_threads = _checks.thread_count(n_threads)
     width = block_width(n)
-    _checks.fits_in_memory(f"drawing n={n} samples", 8 * n * width * (_MAX_THREADS + 2))
+    held = min(width * (_MAX_THREADS + 2), 2 * model.spectrum.d + 4)
+    _checks.fits_in_memory(f"drawing n={n} samples", 8 * n * held)
     features = LazyFeatures(model.spectrum, n, seed)
     X = features if lazy else features._whole(n_threads)
 

@@ -1,4 +1,4 @@
-"""The minimum-norm interpolator and the hard-margin SVM, both through the Gram matrix."""
+"""The minimum-norm interpolator and the SVM, through the Gram matrix if the data are wide."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from softmanifold._base import _checks
-from softmanifold._base._checks import Floats
+from softmanifold._base._checks import Data, Floats
 from softmanifold._model._labels import _signs
 from softmanifold._model._solution import Solution
+from softmanifold.overparameterized import _arguments
+from softmanifold.overparameterized._draw import LazyFeatures
 from softmanifold.overparameterized._gram import Features, Gram, as_gram
 from softmanifold.svm import solve
 
@@ -46,14 +48,14 @@ class Fit:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SVMFit(Fit):
-    """The hard-margin SVM: a `Fit`, with its support vectors and the solver's evidence.
+    """The SVM: a `Fit`, with its support vectors and the solver's evidence.
 
     Attributes
     ----------
     support : ndarray of bool, shape (n,)
-        The samples on the margin, where ``y * fitted`` is 1.
+        The samples on the margin, where ``y * fitted`` is 1, or inside it.
     gap : float
-        The solver's duality gap on ‖w‖².
+        The solver's duality gap on ‖w‖² + cΣs².
     converged : bool
     """
 
@@ -106,17 +108,19 @@ def interpolator(X: Features, labels: ArrayLike, *, n_threads: int | None = None
     return Fit(*_expand(gram, gram._coordinates(targets)))
 
 
-def svm(X: Features, y: ArrayLike, *, n_threads: int | None = None) -> SVMFit:
-    """Find the shortest w with ``y * (X @ w) >= 1``.
+def svm(X: Features, y: ArrayLike, *, c: float = np.inf, n_threads: int | None = None) -> SVMFit:
+    """Find the shortest w with ``y * (X @ w) >= 1``, or with a finite c the soft-margin one.
 
-    This is ``softmanifold.solve(X, y, c=np.inf)``, run in the span of the samples.
+    This is ``softmanifold.solve(X, y, c)``, run in the span of the samples if d ≥ n.
 
     Parameters
     ----------
     X : array_like, LazyFeatures or Gram, shape (n, d)
-        One sample per row, with d ≥ n.
+        One sample per row.
     y : array_like, shape (n,)
         Labels +1 or -1.
+    c : float
+        The price of slack in ``‖w‖² + c Σ s²``.
     n_threads : int, optional
         As for `Gram`.
 
@@ -127,18 +131,31 @@ def svm(X: Features, y: ArrayLike, *, n_threads: int | None = None) -> SVMFit:
     Raises
     ------
     ValueError
-        If the samples are not separable, or float64 cannot represent the fit to five digits.
+        If c is infinite and the samples are not separable, or float64 cannot represent the fit to
+        five digits.
 
     Warns
     -----
     ConvergenceWarning
         If the solver cannot certify its result.
     """
-    signs = _signs(y)
+    signs, c = _signs(y), _arguments.price("c", c)
+    if not isinstance(X, Gram | LazyFeatures):
+        X = _checks.real_array("X", X)
+    if not isinstance(X, Gram) and len(X.shape) == 2 and len(signs) == X.shape[0] > X.shape[1] > 0:
+        points = _checks.finite_array("X", X, ["sample", "feature"])
+        solution = solve(points, signs, c, n_threads=n_threads)
+        return tall_fit(points, signs, _separated(solution, f"have {points.shape[1]} features"))
     gram = labelled_gram(X, "y", signs, n_threads)
-    solution = separating(gram, signs)
+    solution = separating(gram, signs, c)
     fit = _expand(gram, solution.weights)
-    return SVMFit(*fit, on_margin(gram, signs, solution), solution.gap, solution.converged)
+    return SVMFit(*fit, on_margin(gram._points, signs, solution), solution.gap, solution.converged)
+
+
+def tall_fit(X: Data, y: Floats, solution: Solution) -> SVMFit:
+    """Wrap a solution on the samples themselves, which are fewer numbers than their Gram matrix."""
+    fit = solution.weights, solution.dual_weights * y, X @ solution.weights
+    return SVMFit(*fit, on_margin(X, y, solution), solution.gap, solution.converged)
 
 
 def labelled_gram(X: Features, name: str, labels: Floats, n_threads: int | None) -> Gram:
@@ -158,32 +175,36 @@ def can_interpolate(gram: Gram, targets: Floats) -> bool:
     return gram._misfit(targets) <= min(gram._rounding, _MAX_RESIDUAL)
 
 
-def max_margin(gram: Gram, y: Floats) -> Solution:
+def max_margin(gram: Gram, y: Floats, c: float = np.inf) -> Solution:
     """Solve the SVM in the span of the samples. Only weights and gap are in the units of X."""
     # An active-set method identifies the support exactly, and message passing is slower here, as
     # a triangular factor is far from independent entries.
     scale = gram._norms[gram.matrix.diagonal().argmax()]
-    unit = solve(gram._points / scale, y, np.inf, method="cutting-plane", n_threads=gram._n_threads)
+    method = "cutting-plane" if c == np.inf else "auto"
+    unit = solve(gram._points / scale, y, c * scale**2, method=method, n_threads=gram._n_threads)
     return replace(unit, weights=unit.weights / scale, gap=float(unit.gap / scale**2))
 
 
-def separating(gram: Gram, y: Floats) -> Solution:
+def separating(gram: Gram, y: Floats, c: float = np.inf) -> Solution:
     """Return `max_margin`, or name the samples that make it impossible."""
-    solution = max_margin(gram, y)
+    return _separated(max_margin(gram, y, c), f"have rank {gram.rank}")
+
+
+def _separated(solution: Solution, rows: str) -> Solution:
     if solution.status == "not_separable":
         weights = solution.dual_weights
         culprits = np.flatnonzero(weights > _TIE * weights.max())
         raise ValueError(
-            f"y is not separable: the {gram.n} rows of X have rank {gram.rank}, and no w is right "
+            f"y is not separable: the {len(weights)} rows of X {rows}, and no w is right "
             f"on all of samples {np.array2string(culprits, separator=', ', threshold=10)}; "
-            "softmanifold.solve with a finite c allows errors"
+            "a finite c allows errors"
         )
     return solution
 
 
-def on_margin(gram: Gram, y: Floats, solution: Solution) -> NDArray[np.bool_]:
+def on_margin(points: Data, y: Floats, solution: Solution) -> NDArray[np.bool_]:
     """Mark the support vectors. A repeat of one counts too, though it may carry no weight."""
-    fields = y * (gram._points @ solution.weights)
+    fields = y * (points @ solution.weights)
     return np.asarray((solution.dual_weights > 0) | (fields <= 1 + _TIE))
 
 

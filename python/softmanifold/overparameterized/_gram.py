@@ -165,6 +165,6 @@ def _wide_array(X: ArrayLike) -> NDArray[Any]:
     if d < n:
         raise ValueError(
             f"X must have at least as many features as samples, got d={d} with n={n}; samples "
-            "are rows, and softmanifold.solve classifies data of any shape"
+            "are rows, and svm takes X itself in any shape"
         )
     return array

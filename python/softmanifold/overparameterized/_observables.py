@@ -7,46 +7,48 @@ from typing import Any, NamedTuple
 
 from softmanifold.overparameterized._estimators import SVMFit
 from softmanifold.overparameterized._model import Model
-from softmanifold.overparameterized._prediction import PredictedRisks
+from softmanifold.overparameterized._prediction import predicted_risks
 from softmanifold.overparameterized._risks import Risks
-from softmanifold.overparameterized._support import predicted_support_fraction
+from softmanifold.overparameterized._svm_prediction import predicted_svm_risks
 from softmanifold.overparameterized._thresholds import proliferation_probability
 
 
 class Observable(NamedTuple):
-    """One quantity: measured from the SVM and each estimator's risks, predicted for n samples."""
+    """One quantity, from the SVM and each estimator's risks, or from `predictions`."""
 
     label: str
     measure: Callable[[SVMFit, Mapping[str, Risks]], Any]
-    theory: Callable[[Model, int, PredictedRisks | None], Any] | None
+    theory: Callable[[Mapping[str, Any]], Any]
 
 
-def _support_theory(model: Model, n: int, _: object) -> Any:
-    return predicted_support_fraction(model.spectrum, n) if model.label_noise == 0.5 else math.nan
-
-
-def _proliferation_theory(model: Model, n: int, _: object) -> Any:
-    applies = model.label_noise == 0.5 and len(model.spectrum.levels) == 1
-    return proliferation_probability(n, model.spectrum.d) if applies else math.nan
+def predictions(model: Model, n: int, c: float) -> dict[str, Any]:
+    """Return the predicted risks of each estimator, and the chance of proliferation, if known."""
+    d, known = model.spectrum.d, dict[str, Any](svm=predicted_svm_risks(model, n, c))
+    if d > n:
+        known |= vars(predicted_risks(model, n))
+    if d >= n and c == math.inf and model.label_noise == 0.5 and len(model.spectrum.levels) == 1:
+        known["proliferated"] = proliferation_probability(n, d)
+    return known
 
 
 def _risk(estimator: str, risk: str) -> Observable:
-    def theory(model: Model, n: int, predicted: PredictedRisks | None) -> Any:
-        return getattr(getattr(predicted, estimator), risk) if predicted else math.nan
+    def read(risks: Mapping[str, Any]) -> Any:
+        return getattr(risks[estimator], risk) if estimator in risks else math.nan
 
-    return Observable(
-        f"{risk}: {'SVM' if estimator == 'svm' else 'interpolator'}",
-        lambda _, risks: getattr(risks[estimator], risk),
-        None if estimator == "svm" else theory,
-    )
+    label = f"{risk}: {'SVM' if estimator == 'svm' else 'interpolator'}"
+    return Observable(label, lambda _, risks: read(risks), read)
 
 
 OBSERVABLES = {
     "support_fraction": Observable(
-        "fraction of support vectors", lambda svm, _: svm.support_fraction, _support_theory
+        "fraction of support vectors",
+        lambda svm, _: svm.support_fraction,
+        lambda known: known["svm"].support_fraction,
     ),
     "proliferated": Observable(
-        "probability that all are", lambda svm, _: int(svm.support.all()), _proliferation_theory
+        "probability that all are",
+        lambda svm, _: int(svm.support.all()),
+        lambda known: known.get("proliferated", math.nan),
     ),
 } | {
     f"{estimator}_{risk.name}": _risk(estimator, risk.name)

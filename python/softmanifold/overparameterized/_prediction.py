@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -136,30 +137,48 @@ def effective_ridge(levels: Floats, counts: Floats, total: float) -> float:
     return math.exp(brentq(excess, *ends, xtol=1e-13))
 
 
+class Shrinkage(NamedTuple):
+    """Sums of the shares a at one ridge. ⟨·⟩ weights each feature by its part of the signal."""
+
+    total: float  # Σa
+    squares: float  # Σa²
+    across: float  # Σa² − ⟨a²⟩: the part of it across the teacher.
+    kept: float  # ⟨a⟩
+    lost: float  # ⟨1 − a⟩
+    turned: float  # The variance of a: unequal shrinking also turns the teacher.
+
+    @classmethod
+    def of(cls, levels: Floats, counts: Floats, shares: Floats, ridge: float) -> Self:
+        """Sum over runs of `counts` features, which have these `shares` of the signal."""
+        a = levels / (levels + ridge)
+        rest, squares = ridge / (levels + ridge), a * a
+        kept, lost = shares @ a, shares @ rest
+        # Whichever of a and 1 − a is small has the digits.
+        turned = shares @ (rest - lost if lost < 0.5 else a - kept) ** 2
+        return cls(counts @ a, counts @ squares, (counts - shares) @ squares, kept, lost, turned)
+
+    def risks(self, amplitude: float, gain: float, noise: float) -> tuple[float, ...]:
+        """Return the fields of `Risks` for `gain` times the unit teacher plus noise, shrunk."""
+        turned, along = gain**2 * self.turned, gain * self.kept
+        contamination = math.sqrt(turned + noise * self.across)
+        bias = amplitude - gain + gain * self.lost if self.lost < 0.5 else amplitude - along
+        regression = bias**2 + turned + noise * self.squares
+        return along / amplitude, contamination, regression, sign_error(along, contamination)
+
+
 def _predict(
     levels: Floats, counts: Floats, signal: Floats, n: float, label_noise: float
 ) -> list[tuple[float, ...]]:
     """Return the fields of `Risks` for the real labels and for the binary ones."""
-    ridge = effective_ridge(levels, counts, n)
-    kept, lost = levels / (levels + ridge), ridge / (levels + ridge)
-    amplitude, shares = math.sqrt(signal.sum()), signal / signal.sum()
-    mean_kept, mean_lost = shares @ kept, shares @ lost
-    # A teacher spread over several variances is also turned, as they are shrunk unequally.
-    turned = shares @ (kept - mean_kept) ** 2
-    # m = Σa²/n, then its part across the teacher, then 1 − m without cancellation.
-    m, m_across = counts @ kept**2 / n, (counts - shares) @ kept**2 / n
-    complement = counts @ (kept * lost) / n
-
-    def figures(gain: float, noise_variance: float) -> tuple[float, ...]:
-        unexplained = (gain**2 * (shares @ lost**2) + noise_variance) / complement
-        contamination = math.sqrt(gain**2 * turned + unexplained * m_across)
-        bias = amplitude - gain + gain * mean_lost
-        regression = bias**2 + gain**2 * turned + unexplained * m
-        along = gain * mean_kept
-        return along / amplitude, contamination, regression, sign_error(along, contamination)
-
-    gain = label_gain(label_noise)
-    return [figures(amplitude, 0.0), figures(gain, 1 - gain**2)]
+    ridge, amplitude = effective_ridge(levels, counts, n), math.sqrt(signal.sum())
+    a = Shrinkage.of(levels, counts, signal / signal.sum(), ridge)
+    # n − Σa², without cancellation.
+    spare = counts @ (levels / (levels + ridge) * (ridge / (levels + ridge)))
+    binary = label_gain(label_noise)
+    return [
+        a.risks(amplitude, gain, (gain**2 * (a.lost**2 + a.turned) + variance) / spare)
+        for gain, variance in ((amplitude, 0.0), (binary, 1 - binary**2))
+    ]
 
 
 def _gather(rows: Sequence[list[tuple[float, ...]]], shape: tuple[int, ...]) -> PredictedRisks:

@@ -81,7 +81,7 @@ def proliferation(
     # The solver also settles ties, and dependent samples, whose dual weights are not unique.
     solution = max_margin(gram, signs)
     separable = solution.status != "not_separable"
-    fraction = float(on_margin(gram, signs, solution).mean()) if separable else np.nan
+    fraction = float(on_margin(gram._points, signs, solution).mean()) if separable else np.nan
     return Proliferation(fraction == 1, fraction, signs, fields)
 
 

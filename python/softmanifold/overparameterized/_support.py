@@ -9,17 +9,16 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from softmanifold import theory
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold.overparameterized import _arguments
-from softmanifold.overparameterized._model import Spectrum, as_spectrum
-from softmanifold.overparameterized._prediction import effective_ridge
+from softmanifold.overparameterized._model import Model, Spectrum
+from softmanifold.overparameterized._svm_prediction import predicted_svm_risks
 from softmanifold.shapes import Mixture, Shape, _n_axes
-from softmanifold.theory._arguments import Values, mixture, values
+from softmanifold.theory._arguments import Values, mixture
 
 _RTOL = 1e-2
 _NEAR_CAPACITY = 0.95
@@ -33,9 +32,8 @@ _CHUNK = 1 << 20
 def predicted_support_fraction(spectrum: Spectrum | ArrayLike, n: ArrayLike) -> Values:
     """Predict the mean share of Gaussian samples that are support vectors, under random labels.
 
-    It is Φ(κ), for the margin κ in units of the fields' deviation. The SVM interpolates those
-    nΦ(κ) samples, which fixes the shares a of `predicted_risks`, and κ then solves
-    ``n ⟨(κ − t)₊²⟩ Σa² = (Σa)²``. For equal variances that is the max-margin theory of points.
+    This is `predicted_svm_risks` at a label noise of 1/2. For equal variances it is the max-margin
+    theory of points.
 
     Parameters
     ----------
@@ -47,20 +45,9 @@ def predicted_support_fraction(spectrum: Spectrum | ArrayLike, n: ArrayLike) -> 
     -------
     float or ndarray
     """
-    spectrum, samples = as_spectrum(spectrum), _arguments.sizes("n", n)
-    _arguments.overparameterized(samples, spectrum.d)
-    levels, counts = spectrum.levels, spectrum.counts.astype(np.float64)
-
-    def excess(kappa: float, n: float) -> float:
-        share = ndtr(kappa)
-        kept = levels / (levels + effective_ridge(levels, counts, n * share))
-        density = math.exp(-(kappa**2) / 2) / math.sqrt(2 * math.pi)
-        moment = (1 + kappa**2) * share + kappa * density
-        return float(moment * (counts @ kept**2) / (n * share**2) - 1)
-
-    # Σa² is at least (Σa)²/d and at most Σa, so κ lies between 0 and √(d/n).
-    kappas = [brentq(excess, -1, math.sqrt(spectrum.d / n), args=(n,)) for n in samples.flat]
-    return values(ndtr(np.reshape(kappas, samples.shape)))
+    model = Model(spectrum, label_noise=0.5)
+    _arguments.overparameterized(_arguments.sizes("n", n), model.spectrum.d)
+    return predicted_svm_risks(model, n).support_fraction
 
 
 @dataclass(frozen=True)

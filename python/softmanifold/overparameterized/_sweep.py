@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import operator
 import os
 import warnings
 from collections.abc import Callable, Mapping
@@ -19,15 +20,15 @@ from softmanifold._base import _checks
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._draw import draw_compact, stored_numbers
-from softmanifold.overparameterized._estimators import interpolator, svm
+from softmanifold.overparameterized._estimators import interpolator, svm, tall_fit
 from softmanifold.overparameterized._gram import Gram, workspace_bytes
 from softmanifold.overparameterized._model import Model, Spectrum, Teacher, as_spectrum
-from softmanifold.overparameterized._observables import OBSERVABLES
-from softmanifold.overparameterized._prediction import predicted_risks
+from softmanifold.overparameterized._observables import OBSERVABLES, predictions
 from softmanifold.overparameterized._risks import risks
 from softmanifold.runner import _axis, _Job, _Runner, _Study, _summarize, _Tables
+from softmanifold.svm import solve
 
-_NOT_CONVERGED = "not_converged"
+_NOT_CONVERGED, _NOT_SEPARABLE = "not_converged", "not_separable"
 _BYTES_PER_ROW = 5000
 
 
@@ -41,7 +42,8 @@ class Sweep(_Tables):
         A row per training set: the `parameters`, repeat, seed, status and message; d_2 and d_inf;
         support_fraction; proliferated, which is 1 if that is 1 and else 0; and each of the `Risks`
         of the estimators real, binary and svm, as in binary_classification. A prediction has the
-        same name with ``_theory``, and is NaN where none applies.
+        same name with ``_theory``, and is NaN where none applies. The interpolators are NaN where
+        d < n. A set with the status "not_separable" has the SVM's limit of large c.
     summary : pandas.DataFrame
         A row per grid point, with each mean, its ``_stderr`` and its prediction.
     parameters : tuple of str
@@ -70,6 +72,7 @@ def sweep(
     spectrum: Spectrum | ArrayLike | None = None,
     teacher: Teacher = 0,
     label_noise: ArrayLike = 0.0,
+    c: ArrayLike = np.inf,
     repeats: int = 10,
     seed: int = 0,
     store: str | os.PathLike[str] | None = None,
@@ -85,7 +88,7 @@ def sweep(
     Parameters
     ----------
     n, d : int or list of int
-        Samples and features, with d ≥ n throughout.
+        Samples and features. Where d < n, only the SVM is fitted.
     spikes, ratio : number or list, optional
         Together they give `Spectrum.bilevel`.
     exponent : float or list of float, optional
@@ -95,7 +98,10 @@ def sweep(
     teacher : int, mapping, or array_like of shape (d,)
         One teacher, as for `Model`.
     label_noise : float or list of float
-        Support vectors are predicted only at 0.5, where the labels are random.
+        As for `Model`.
+    c : float or list of float
+        The SVM's price of slack. Every c sees the same training sets. The tables have a column
+        for it unless it is only ``np.inf``.
     repeats : int
         The training sets at each grid point.
     seed, store, cluster, n_threads, progress
@@ -117,9 +123,11 @@ def sweep(
         for name, values in {"n": n, **shaping, "label_noise": label_noise}.items()
     }
     repeats = _checks.integer("repeats", repeats)
-    n_rows = repeats * np.prod([float(len(axis)) for axis in axes.values()])
+    prices = _axis("c", c, _arguments.price)
+    # The hard margin's rows are stored under no c, as they were before there was a choice.
+    views = [{} if price == np.inf else {"c": price} for price in prices]
+    n_rows = repeats * len(views) * np.prod([float(len(axis)) for axis in axes.values()])
     _checks.fits_in_memory(f"a table of {n_rows:.3g} rows", n_rows * _BYTES_PER_ROW)
-    _arguments.overparameterized(max(axes["n"]), min(axes["d"]))
 
     jobs, known = [], []
     for values in itertools.product(*axes.values()):
@@ -127,18 +135,24 @@ def sweep(
         # A worker builds its own model, as a long spectrum is quicker to make than to send.
         make_model = partial(_model, make_spectrum, teacher, point)
         model, size = make_model(), point["n"]
-        memory = workspace_bytes(size) + 8 * stored_numbers(model.spectrum, size)
+        stored = 8 * stored_numbers(model.spectrum, size)
+        memory = stored + (workspace_bytes(size) if point["d"] >= size else 3 * stored)
         _checks.fits_in_memory(f"a training set of n={size} and d={point['d']}", memory)
         work = partial(_measure, make_model, size)
-        jobs += [_Job({**point, "repeat": repeat}, work, memory) for repeat in range(repeats)]
-        known += [_predictions(model, size)] * repeats
+        jobs += [
+            _Job({**point, "repeat": repeat}, work, memory, views, operator.call)
+            for repeat in range(repeats)
+        ]
+        known += [_predictions(model, size, price) for price in prices] * repeats
     settings["teacher"] = _digest(model.teacher_features, model.teacher_weights)
     study = _Study("overparameterized", seed, settings)
     with _Runner(study, store, cluster, n_threads, progress) as runner:
         table = runner.run(jobs, [*OBSERVABLES]).join(pd.DataFrame(known))
-    summary = _summarize(
-        table, [*axes, "d_2", "d_inf"], [*OBSERVABLES], usable=table["status"] == "ok"
-    )
+    if any(views):
+        table.insert(len(axes), "c", table.pop("c").fillna(np.inf))
+        axes["c"] = prices
+    usable = table["status"].isin(["ok", _NOT_SEPARABLE])
+    summary = _summarize(table, [*axes, "d_2", "d_inf"], [*OBSERVABLES], usable)
     if count := (table["status"] == _NOT_CONVERGED).sum():
         warnings.warn(
             f"the SVM did not converge on {count} of {len(table)} training sets; their rows have "
@@ -187,22 +201,36 @@ def _digest(*arrays: NDArray[Any]) -> str:
     return hashlib.sha256(np.concatenate(arrays).astype("<f8").tobytes()).hexdigest()[:16]
 
 
-def _measure(make_model: Callable[[], Model], n: int, seed: int, n_threads: int) -> dict[str, Any]:
-    data = draw_compact(make_model(), n, seed, n_threads)
-    gram = Gram(data.X, n_threads=n_threads)
-    classifier = svm(gram, data.y)
-    fits = {"real": interpolator(gram, data.z), "binary": interpolator(gram, data.y)}
-    found = {name: risks(data.model, fit) for name, fit in {**fits, "svm": classifier}.items()}
-    row = {name: it.measure(classifier, found) for name, it in OBSERVABLES.items()}
-    if not classifier.converged:
-        row |= {"status": _NOT_CONVERGED, "message": f"the SVM's gap is {classifier.gap:.3g}"}
+def _measure(
+    make_model: Callable[[], Model], n: int, seed: int, n_threads: int
+) -> Callable[..., dict[str, Any]]:
+    """Draw a training set, and return the function that gives its row for each c."""
+    data, found = draw_compact(make_model(), n, seed, n_threads), {}
+    X = Gram(data.X, n_threads=n_threads) if data.model.spectrum.d >= n else np.asarray(data.X)
+    if isinstance(X, Gram):
+        labels = {"real": data.z, "binary": data.y}
+        found = {name: risks(data.model, interpolator(X, each)) for name, each in labels.items()}
+
+    def row(c: float = np.inf) -> dict[str, Any]:
+        outcome = {}
+        if isinstance(X, Gram):
+            fit = svm(X, data.y, c=c)
+        else:
+            solution = solve(X, data.y, c, n_threads=n_threads)
+            if solution.status == _NOT_SEPARABLE:
+                outcome = {"status": _NOT_SEPARABLE, "message": "the SVM is the limit of large c"}
+                solution = solve(X, data.y, c, on_inseparable="least_slack", n_threads=n_threads)
+            fit = tall_fit(X, data.y, solution)
+        if not fit.converged:
+            outcome = {"status": _NOT_CONVERGED, "message": f"the SVM's gap is {fit.gap:.3g}"}
+        measured = {**found, "svm": risks(data.model, fit)}
+        return {name: it.measure(fit, measured) for name, it in OBSERVABLES.items()} | outcome
+
     return row
 
 
-def _predictions(model: Model, n: int) -> dict[str, float]:
-    predicted = predicted_risks(model, n) if model.spectrum.d > n else None
+def _predictions(model: Model, n: int, c: float) -> dict[str, float]:
+    known = predictions(model, n, c)
     return {"d_2": model.spectrum.d_2, "d_inf": model.spectrum.d_inf} | {
-        f"{name}_theory": it.theory(model, n, predicted)
-        for name, it in OBSERVABLES.items()
-        if it.theory
+        f"{name}_theory": it.theory(known) for name, it in OBSERVABLES.items()
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -17,6 +18,7 @@ _AXIS_LABELS = {
     "ratio": "eigenvalue ratio $R$",
     "exponent": "power-law exponent",
     "label_noise": r"label noise $\nu$",
+    "c": "price of slack $c$",
     "d_2": "effective dimension $d_2$",
     "d_inf": r"effective dimension $d_\infty$",
 }
@@ -80,7 +82,8 @@ def _curves(result: Sweep, ax: Axes | None, x: str | None, columns: list[str], y
     if x not in result.parameters:
         along = str(sizes[[name for name in _SPECTRUM_PARAMETERS if name in sizes]].idxmax())
     others = [name for name in result.parameters if name != along and sizes[name] > 1]
-    summary = result.summary.sort_values(x)
+    # An axis has no place for c = ∞.
+    summary = result.summary[result.summary[x] < math.inf].sort_values(x)
     series = [rows for _, rows in summary.groupby(others)] if others else [summary]
 
     ax = _canvas.axes(ax)
@@ -88,12 +91,13 @@ def _curves(result: Sweep, ax: Axes | None, x: str | None, columns: list[str], y
     for index, rows in enumerate(series):
         values = "".join(f", {name} = {rows[name].iloc[0]:g}" for name in others)
         for kind, column in enumerate(columns):
+            if rows[column].isna().all():
+                continue
             color, label = palette[index if others else kind], OBSERVABLES[column].label + values
             style = {"fmt": _MARKERS[kind], "color": color, "label": label}
             _canvas.measured(ax, rows[x], rows[column], rows[f"{column}_stderr"], **style)
-            if (theory := f"{column}_theory") in rows:
-                ax.plot(rows[x], rows[theory], _LINES[kind], color=color)
-    _canvas.set_scale(ax, result.summary[x])
+            ax.plot(rows[x], rows[f"{column}_theory"], _LINES[kind], color=color)
+    _canvas.set_scale(ax, summary[x])
     _canvas.finish(ax, _AXIS_LABELS[x], ylabel)
     if others:
         # So many entries would cover the curves.
