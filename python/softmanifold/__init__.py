@@ -8,7 +8,7 @@ from softmanifold import theory
 from softmanifold._base._native import available_instruction_sets, instruction_set
 from softmanifold._base._version import __version__ as __version__
 from softmanifold._model._classifier import Classifier
-from softmanifold._model._ensemble import draw
+from softmanifold._model._ensemble import Ensemble, draw
 from softmanifold._model._lazy import LazyManifolds
 from softmanifold._model._solution import Certificate, ConvergenceWarning, Solution
 from softmanifold.analysis import analyze, joint_capacity, simulated_capacity
@@ -17,7 +17,8 @@ from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Point, Shape, Sphere
 from softmanifold.svm import solve
 
 if _typing.TYPE_CHECKING:
-    from softmanifold.studies import extrapolate, finite_size_scaling, fit_sphere, sweep
+    from softmanifold._load import load
+    from softmanifold.studies import collapse, extrapolate, finite_size_scaling, fit_sphere, sweep
 
 __all__ = [
     "Certificate",
@@ -25,6 +26,7 @@ __all__ = [
     "Cloud",
     "ConvergenceWarning",
     "Ellipsoid",
+    "Ensemble",
     "LazyManifolds",
     "Manifolds",
     "Mixture",
@@ -36,12 +38,14 @@ __all__ = [
     "Sphere",
     "analyze",
     "available_instruction_sets",
+    "collapse",
     "draw",
     "extrapolate",
     "finite_size_scaling",
     "fit_sphere",
     "instruction_set",
     "joint_capacity",
+    "load",
     "simulated_capacity",
     "solve",
     "sweep",
@@ -49,10 +53,19 @@ __all__ = [
 ]
 
 # Imported on first use, so that `import softmanifold` loads only NumPy, SciPy and the core.
-_LAZY_SUBMODULES = ("cli", "compat", "io", "overparameterized", "plot", "reference", "studies")
+_LAZY_SUBMODULES = (
+    "cli",
+    "compat",
+    "ensembles",
+    "io",
+    "overparameterized",
+    "plot",
+    "reference",
+    "studies",
+)
 # These need packages that may be absent, so tools that walk `dir` must not meet them.
 _OPTIONAL_SUBMODULES = ("sklearn", "torch")
-_STUDIES = ("extrapolate", "finite_size_scaling", "fit_sphere", "sweep")
+_STUDIES = ("collapse", "extrapolate", "finite_size_scaling", "fit_sphere", "sweep")
 
 # Pickles from the first release name these modules without their package.
 for _name in ("_anchor_samples", "_classifier", "_lazy", "_problem", "_solution"):
@@ -62,10 +75,12 @@ for _name in ("_anchor_samples", "_classifier", "_lazy", "_problem", "_solution"
 def __getattr__(name: str) -> _typing.Any:
     if name in _STUDIES:
         return getattr(__getattr__("studies"), name)
+    if name == "load":
+        return _importlib.import_module(f"{__name__}._load").load
     if name in _LAZY_SUBMODULES or name in _OPTIONAL_SUBMODULES:
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY_SUBMODULES, *_STUDIES})
+    return sorted({*globals(), *_LAZY_SUBMODULES, *_STUDIES, "load"})

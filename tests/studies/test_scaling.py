@@ -124,6 +124,7 @@ def test_undecided_instances_are_counted_and_left_out(monkeypatch):
         scale(repeats=8)
 
 
+@pytest.mark.filterwarnings("ignore::softmanifold.ConvergenceWarning")
 def test_a_store_resumes_and_a_new_size_leaves_the_others_alone(tmp_path, monkeypatch):
     store, sizes = tmp_path / "scaling.sqlite", set()
     first = scale(repeats=4, store=store, n_threads=2)

@@ -1,8 +1,10 @@
 """Argument checks. Each error names the argument, its value and the cause."""
 
 import contextlib
+import functools
 import importlib
 import math
+import multiprocessing
 import numbers
 import os
 import reprlib
@@ -88,11 +90,18 @@ def thread_count(n_threads: object) -> int:
     n_threads = JOB_THREADS.get() if n_threads is None else n_threads
     if n_threads is not None:
         return min(integer("n_threads", n_threads), _MAX_THREADS)
-    # Both know a container's quota. Importing loky after joblib would take over joblib's workers.
-    n_cores = int((sys.modules.get("joblib") or importlib.import_module("loky")).cpu_count())
-    # That is how joblib and Dask tell their workers of their share.
-    share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    n_cores = _n_cores(allowed, os.environ.get("LOKY_MAX_CPU_COUNT"))
+    # That is how joblib and Dask tell their workers of their share. Elsewhere it is commonly set
+    # to 1 to make room for processes such as ours.
+    share = os.environ.get("OMP_NUM_THREADS", "") if multiprocessing.parent_process() else ""
     return min(n_cores, int(share) or n_cores) if share.isdecimal() else n_cores
+
+
+@functools.cache
+def _n_cores(*until_these_change: object) -> int:
+    # Both know a container's quota. Importing loky after joblib would take over joblib's workers.
+    return int((sys.modules.get("joblib") or importlib.import_module("loky")).cpu_count())
 
 
 def fits_in_memory(what: str, n_bytes: float, advice: str = "") -> None:

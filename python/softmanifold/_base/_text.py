@@ -19,3 +19,8 @@ def inert(cell: object) -> object:
         return cell
     text = printable(cell)
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def literal(name: object) -> str:
+    """Return a name that a plot shows as it is, and does not take for mathematics."""
+    return printable(name).replace("$", r"\$")

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     "-n",
     "--n-features",
     kind=int,
-    default=["25,50,100,200"],
-    help="At least two numbers of features, N.",
+    help="At least two numbers of features, N.  [default: 25,50,100,200, doubled while they give "
+    "too few manifolds]",
 )
 @click.option(
     "--transition",
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     type=click.IntRange(min=2),
     help="Instances at each size and load.  [default: enough for --rtol]",
 )
+@click.option("--positive-fraction", default=0.5, help="Share of the labels that are positive.")
 @_study.study_options
 def scaling(as_json: bool, **options: Any) -> None:
     """Measure the soft or hard capacity of a shape from simulations alone.
@@ -46,19 +47,21 @@ def scaling(as_json: bool, **options: Any) -> None:
     """
     from softmanifold import studies
     from softmanifold.studies._ensembles import describe
-    from softmanifold.studies._scaling import doubts
 
     paths = _study.destinations(options)
     shape, *others = shapes_from(options)
     if others:
         raise click.UsageError(f"scaling takes one shape, but the options give {1 + len(others)}")
+    if not options["n_features"]:
+        del options["n_features"]
     result = studies.finite_size_scaling(shape, **options)
     if as_json:
-        _study.print_json(result, {**vars(result), "shape": describe(shape)})
+        fields = {name: value for name, value in vars(result).items() if name[0] != "_"}
+        _study.print_json(result, fields | {"shape": describe(shape)})
     else:
         _output.print_summary(_summary(result))
     _study.write(result, paths)
-    if doubts(result):
+    if result._doubts:
         raise click.exceptions.Exit(ExitCode.NOT_CONVERGED)
 
 

@@ -16,6 +16,12 @@ EPILOG = (
     "in doubt (everything is still printed and saved), 130 interrupted."
 )
 study_options = _options.together(
+    click.option(
+        "--intercept/--no-intercept",
+        "fit_intercept",
+        default=False,
+        help="Fit an unpenalised bias.",
+    ),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the study."),
     click.option(
         "--store",
@@ -30,6 +36,12 @@ study_options = _options.together(
         "n_threads",
         type=click.IntRange(min=1),
         help="Cores to use on this machine.  [default: every core]",
+    ),
+    click.option(
+        "--memory-limit",
+        type=float,
+        metavar="BYTES",
+        help="Memory that the instances may use, such as 8e9.  [default: 80% of this machine's]",
     ),
     click.option("--progress/--no-progress", default=True, help="Show a bar on standard error."),
     click.option("-o", "--output", type=_options.FILE, help="CSV file for the table of instances."),
@@ -47,8 +59,10 @@ def destinations(options: dict[str, Any]) -> dict[str, str]:
 
 def print_json(result: "Sweep | Scaling", fields: dict[str, Any]) -> None:
     """Print these fields, and each table as a list of rows."""
-    tables = {name: getattr(result, name).to_dict("records") for name in ("summary", "table")}
-    _output.print_json(fields | tables)
+    # Readers of JSON commonly round a number to 53 bits.
+    table = result.table.assign(seed_text=result.table["seed"].astype(str))
+    tables = {"summary": result.summary.to_dict("records"), "table": table.to_dict("records")}
+    _output.print_json(fields | {"seed_text": str(result.seed)} | tables)
 
 
 def write(result: "Sweep | Scaling", paths: dict[str, str]) -> None:

@@ -37,6 +37,7 @@ _PRINTED = ["q", "q_stderr", "q_theory", "error", "error_stderr", "error_theory"
     default=["l2"],
     help="Squared or plain slacks. Repeatable.",
 )
+@_options.numbers("--positive-fraction", default=["0.5"], help="Share of positive labels.")
 @click.option(
     "--repeats", type=click.IntRange(min=1), default=10, help="Instances at each grid point."
 )
@@ -69,12 +70,15 @@ def sweep(as_json: bool, **options: Any) -> None:
 
 def _print(result: "Sweep") -> None:
     from softmanifold.studies._grid import AXES, varied_axes
+    from softmanifold.studies._observables import unusual
 
     summary, varied = result.summary, varied_axes(result.summary)
     statuses = result.table.drop_duplicates("seed")["status"].value_counts()
-    fixed = {name: str(summary[name].iloc[0]) for name in AXES if name not in varied}
+    fixed = unusual({name: summary[name].iloc[0] for name in AXES if name not in varied})
     counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    _output.print_summary({**fixed, "instances": counts})
+    _output.print_summary(
+        {name: str(value) for name, value in fixed.items()} | {"instances": counts}
+    )
     formats = {name: ("{:.2g}" if "stderr" in name else "{:.4g}").format for name in _PRINTED}
     formats |= dict.fromkeys(("alpha", "c", "sigma"), "{:g}".format)
     shown = summary[[*varied, *_PRINTED]].to_string(index=False, formatters=formats, na_rep="-")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import math
 import operator
 import os
 import warnings
@@ -25,11 +26,22 @@ from softmanifold.overparameterized._gram import Gram, workspace_bytes
 from softmanifold.overparameterized._model import Model, Spectrum, Teacher, as_spectrum
 from softmanifold.overparameterized._observables import OBSERVABLES, predictions
 from softmanifold.overparameterized._risks import risks
-from softmanifold.runner import _axis, _Job, _Runner, _Study, _summarize, _Tables
+from softmanifold.runner import (
+    _axis,
+    _byte_limit,
+    _check_instance,
+    _check_rows,
+    _Job,
+    _Runner,
+    _Study,
+    _summarize,
+    _Tables,
+)
 from softmanifold.svm import solve
 
 _NOT_CONVERGED, _NOT_SEPARABLE = "not_converged", "not_separable"
-_BYTES_PER_ROW = 5000
+# A store keeps a teacher or a spectrum of up to this many numbers, for the predictions.
+_MAX_NOTED = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +90,7 @@ def sweep(
     store: str | os.PathLike[str] | None = None,
     cluster: object = None,
     n_threads: int | None = None,
+    memory_limit: float | None = None,
     progress: bool = True,
 ) -> Sweep:
     """Fit both interpolators and the SVM to many training sets. A list is an axis of the grid.
@@ -104,7 +117,7 @@ def sweep(
         for it unless it is only ``np.inf``.
     repeats : int
         The training sets at each grid point.
-    seed, store, cluster, n_threads, progress
+    seed, store, cluster, n_threads, memory_limit, progress
         As for `softmanifold.sweep`.
 
     Returns
@@ -126,8 +139,8 @@ def sweep(
     prices = _axis("c", c, _arguments.price)
     # The hard margin's rows are stored under no c, as they were before there was a choice.
     views = [{} if price == np.inf else {"c": price} for price in prices]
-    n_rows = repeats * len(views) * np.prod([float(len(axis)) for axis in axes.values()])
-    _checks.fits_in_memory(f"a table of {n_rows:.3g} rows", n_rows * _BYTES_PER_ROW)
+    _check_rows(repeats * len(views) * math.prod(map(len, axes.values())))
+    limit = _byte_limit(memory_limit)
 
     jobs, known = [], []
     for values in itertools.product(*axes.values()):
@@ -137,7 +150,9 @@ def sweep(
         model, size = make_model(), point["n"]
         stored = 8 * stored_numbers(model.spectrum, size)
         memory = stored + (workspace_bytes(size) if point["d"] >= size else 3 * stored)
-        _checks.fits_in_memory(f"a training set of n={size} and d={point['d']}", memory)
+        what = f"a training set of n={size} and d={point['d']}"
+        _checks.fits_in_memory(what, memory)
+        _check_instance(what, memory, limit)
         work = partial(_measure, make_model, size)
         jobs += [
             _Job({**point, "repeat": repeat}, work, memory, views, operator.call)
@@ -145,12 +160,21 @@ def sweep(
         ]
         known += [_predictions(model, size, price) for price in prices] * repeats
     settings["teacher"] = _digest(model.teacher_features, model.teacher_weights)
-    study = _Study("overparameterized", seed, settings)
-    with _Runner(study, store, cluster, n_threads, progress) as runner:
+    noted = {"teacher": [model.teacher_features, model.teacher_weights]}
+    noted |= {} if spectrum is None else {"spectrum": [spectrum.levels, spectrum.counts]}
+    notes = {k: [a.tolist(), b.tolist()] for k, (a, b) in noted.items() if len(a) <= _MAX_NOTED}
+    study = _Study(
+        "overparameterized", seed, settings, notes={"grid": axes | {"c": prices}, **notes}
+    )
+    with _Runner(study, store, cluster, n_threads, progress, limit) as runner:
         table = runner.run(jobs, [*OBSERVABLES]).join(pd.DataFrame(known))
-    if any(views):
+    return _result(table, list(axes), study.seed)
+
+
+def _result(table: pd.DataFrame, axes: list[str], seed: int) -> Sweep:
+    if "c" in table:
         table.insert(len(axes), "c", table.pop("c").fillna(np.inf))
-        axes["c"] = prices
+        axes = [*axes, "c"]
     usable = table["status"].isin(["ok", _NOT_SEPARABLE])
     summary = _summarize(table, [*axes, "d_2", "d_inf"], [*OBSERVABLES], usable)
     if count := (table["status"] == _NOT_CONVERGED).sum():
@@ -158,9 +182,9 @@ def sweep(
             f"the SVM did not converge on {count} of {len(table)} training sets; their rows have "
             "the gap, and the summary leaves them out",
             ConvergenceWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    return Sweep(table, summary, tuple(axes), study.seed)
+    return Sweep(table, summary, tuple(axes), seed)
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {

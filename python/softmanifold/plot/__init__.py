@@ -2,12 +2,13 @@
 
 # A plot that a result's method writes to a file is defined beside that result.
 from softmanifold.analysis._plots import geometry, layers, manifolds, predicted_error
-from softmanifold.plot._fits import extrapolation, sphere_fit
+from softmanifold.plot._fits import collapse, extrapolation, sphere_fit
 from softmanifold.plot._overparameterized import descent, risks, support_vectors
 from softmanifold.studies._scaling_plots import scaling, transition
 from softmanifold.studies._sweep_plot import sweep
 
 __all__ = [
+    "collapse",
     "descent",
     "extrapolation",
     "geometry",

@@ -6,10 +6,32 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from softmanifold._base import _canvas
-from softmanifold.studies import Extrapolation, SphereFit
+from softmanifold._base._text import literal
+from softmanifold.studies import Collapse, Extrapolation, SphereFit
 from softmanifold.studies._grid import varied_axes, without_copies
-from softmanifold.studies._observables import OBSERVABLES
+from softmanifold.studies._observables import OBSERVABLES, described
 from softmanifold.studies._sweep_plot import AXIS_LABELS, add_key, horizontal, series, theory_curve
+
+
+def collapse(result: Collapse, ax: Axes | None = None) -> Axes:
+    """Draw a `Collapse`: the rescaled means of every size, and the one curve fitted to them."""
+    _canvas.expect(result, Collapse, "collapse")
+    ax = _canvas.axes(ax)
+    for rows, style in series(result.table, "x", ["n_features"]):
+        _canvas.measured(ax, rows["x"], rows["y"], rows["y_stderr"], **style)
+    x = np.linspace(result.table["x"].min(), result.table["x"].max(), 400)
+    ax.plot(x, result.curve(x), color="gray", zorder=1, label="fit")
+    ax.set_title(
+        rf"$\alpha_c$ = {result.alpha_c:.5g} ± {result.alpha_c_stderr:.2g}"
+        f"\nexponent = {result.exponent:.3f} ± {result.exponent_stderr:.2g},  "
+        f"β = {result.beta:.2f} ± {result.beta_stderr:.2g}",
+        fontsize="medium",
+    )
+    return _canvas.finish(
+        ax,
+        rf"$N^{{{result.exponent:.2f}}}\,(1 - \alpha/\alpha_c)$",
+        f"$N^{{{result.beta * result.exponent:.2f}}}$ × {literal(result.observable)}",
+    )
 
 
 def extrapolation(result: Extrapolation, ax: Axes | None = None) -> Axes:
@@ -29,7 +51,7 @@ def extrapolation(result: Extrapolation, ax: Axes | None = None) -> Axes:
     ax.plot([], [], ":", color="gray", label="theory")
     ax.locator_params(axis="x", nbins=5)
     power = "" if result.exponent == 1 else f"$^{{{result.exponent:g}}}$"
-    return _canvas.finish(ax, f"1/N{power}", OBSERVABLES[y].label)
+    return _canvas.finish(ax, f"1/N{power}", described(y).label)
 
 
 def sphere_fit(result: SphereFit, ax: Axes | None = None, *, residuals: bool = False) -> Axes:

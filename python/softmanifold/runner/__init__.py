@@ -24,6 +24,7 @@ from softmanifold.runner._job import Study as _Study
 from softmanifold.runner._progress import progress_bar as _progress_bar
 from softmanifold.runner._runner import Runner as _Runner
 from softmanifold.runner._store import Contents as _Contents
+from softmanifold.runner._store import read as _read_store
 from softmanifold.runner._tables import Tables as _Tables
 from softmanifold.runner._tables import in_order as _in_order
 from softmanifold.runner._tables import summarize as _summarize
@@ -40,5 +41,6 @@ __all__ = [
     "_check_rows",
     "_in_order",
     "_progress_bar",
+    "_read_store",
     "_summarize",
 ]

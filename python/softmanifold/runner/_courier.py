@@ -5,6 +5,7 @@ a task travels as bytes, with a function that needs only the standard library to
 """
 
 import functools
+import importlib
 import pickle
 from dataclasses import replace
 from typing import Any
@@ -24,8 +25,8 @@ class Courier:
         # Inner functions are pickled with their code, and not by this module's name.
         def check(who: str) -> None:
             try:
-                from softmanifold import __version__ as found
-            except ImportError as error:
+                found = importlib.import_module("softmanifold").__version__
+            except (ImportError, AttributeError) as error:
                 raise ValueError(f"{who} cannot import softmanifold {wanted}: {error}") from None
             if found != wanted:
                 raise ValueError(

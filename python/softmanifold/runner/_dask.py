@@ -1,6 +1,8 @@
 """Runs tasks on a Dask cluster."""
 
 import contextlib
+import math
+import time
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
@@ -13,6 +15,8 @@ except ImportError as error:
     raise ImportError(
         "a study on a cluster needs Dask: pip install 'dask[distributed]'", name="distributed"
     ) from error
+
+_SECONDS_BETWEEN_COUNTS = 2
 
 
 @contextlib.contextmanager
@@ -40,6 +44,7 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client, self._courier = client, Courier()
+        self._n_threads, self._counted = 1, -math.inf
         client.run_on_scheduler(self._courier.check, "the cluster's scheduler")
         for address, fault in client.run(self._courier.check, "it", on_error="return").items():
             # Any other fault is that of a lost worker, which the scheduler deals with.
@@ -47,8 +52,13 @@ class Cluster:
                 raise ValueError(f"cannot use the worker at {address}: {fault}")
 
     def n_at_once(self, memory: float = 0) -> int:
-        """Return how many jobs can run together just now."""
-        return max(1, int(sum(self._client.nthreads().values())))
+        """Return how many jobs could run together when the workers were last counted."""
+        return self._n_threads
+
+    def _count_workers(self) -> None:
+        if time.monotonic() > self._counted + _SECONDS_BETWEEN_COUNTS:
+            self._n_threads = max(1, sum(self._client.nthreads().values()))
+            self._counted = time.monotonic()
 
     def run(self, tasks: Sequence[Task]) -> Generator[list[Row], None, None]:
         """Yield rows as they finish. The scheduler runs again whatever a lost worker held."""
@@ -67,7 +77,9 @@ class Cluster:
         try:
             for future in distributed.as_completed(pending, loop=self._client.loop):
                 try:
-                    yield future.result()
+                    rows = future.result()
+                    self._count_workers()
+                    yield rows
                 except distributed.KilledWorker:
                     blamed.append(pending[future])
                 except distributed.CancelledError as error:

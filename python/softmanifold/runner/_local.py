@@ -63,14 +63,15 @@ class Machine:
         Returns the tasks that others may have harmed: those that ran short of memory, and all that
         were under way when a worker died, since it takes the pool with it.
         """
-        pool = _pool(n_workers)
+        pool, courier = _pool(n_workers), Courier()
         running: dict[Future[list[Row]], Task] = {}
         crowded = []
         try:
             while waiting or running:
                 while waiting and self._has_room(waiting[0], list(running.values()), n_workers):
                     sharing = min(n_workers, self.n_at_once(waiting[0].job.memory))
-                    future = _submit(pool, waiting[0], self.n_threads // sharing)
+                    parcel = courier.pack(waiting[0])
+                    future = pool.submit(courier.run, *parcel, self.n_threads // sharing)
                     running[future] = waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     rows, task = future.result(), running.pop(future)
@@ -86,9 +87,9 @@ class Machine:
         return [*crowded, *running.values()]
 
     def _alone(self, task: Task, n_workers: int) -> list[Row]:
-        pool = _pool(n_workers)
+        pool, courier = _pool(n_workers), Courier()
         try:
-            return _submit(pool, task, self.n_threads).result()
+            return list(pool.submit(courier.run, *courier.pack(task), self.n_threads).result())
         except BrokenProcessPool:
             return task.failed("its worker process died, perhaps for lack of memory")
         except BaseException:
@@ -99,12 +100,6 @@ class Machine:
         # A second task per worker waits in the pool's queue, so that no worker waits for the store.
         memory = task.job.memory + sum(other.job.memory for other in running)
         return not running or (len(running) < 2 * n_workers and memory <= self.memory)
-
-
-def _submit(pool: Any, task: Task, n_threads: int) -> Future[list[Row]]:
-    courier = Courier()
-    future: Future[list[Row]] = pool.submit(courier.run, *courier.pack(task), n_threads)
-    return future
 
 
 def _pool(n_workers: int) -> Any:

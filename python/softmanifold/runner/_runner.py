@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from softmanifold._base import _checks, _version
-from softmanifold.runner._job import Job, Study
+from softmanifold.runner._job import Job, Study, Values
 from softmanifold.runner._local import Machine
 from softmanifold.runner._progress import Forecast, progress_bar
 from softmanifold.runner._store import Store
@@ -57,6 +57,11 @@ class Runner:
 
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
+
+    def note(self, notes: Values) -> None:
+        """Add to the study's notes. They reach the store with the next row."""
+        if self._store is not None:
+            self._store.note(notes)
 
     def run(self, jobs: Sequence[Job], columns: Sequence[str], title: str = "") -> "pd.DataFrame":
         """Return a table with a row for each view of each job, in their order.
@@ -110,9 +115,10 @@ class Runner:
         ]
         if not tasks:
             return
-        # One job of each kind goes first, so that the time is known early.
-        firsts = {id(task.job.work): task for task in reversed(tasks)}
-        tasks.sort(key=lambda task: task is not firsts[id(task.job.work)])
+        if self._progress:
+            # One job of each kind goes first, from the smallest, so that the time is known early.
+            firsts = set({id(task.job.work): task for task in reversed(tasks)}.values())
+            tasks.sort(key=lambda task: task.job.memory if task in firsts else math.inf)
         owners = {task.job.key(task.job.views[0]): task.job for task in tasks}
         forecast = Forecast([task.job for task in tasks], self._back_end.n_at_once)
         failures = []

@@ -1,4 +1,4 @@
-"""The SQLite file that keeps each finished row. docs/studies.md describes the format.
+"""The SQLite file that keeps each finished row. docs/runs.md describes the format.
 
 It keeps SQLite's rollback journal, as a write-ahead log does not work on the network file systems
 of clusters. Any reader then blocks a commit, so rows that cannot go in wait in a second store.
@@ -7,17 +7,21 @@ of clusters. Any reader then blocks a commit, so rows that cannot go in wait in 
 import contextlib
 import json
 import os
+import reprlib
 import sqlite3
 import sys
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
-from softmanifold._base import _version
-from softmanifold.runner._job import Study, encode
+from softmanifold._base import _checks, _version
+from softmanifold._base._text import printable
+from softmanifold.runner._job import Study, Values, encode
 from softmanifold.runner._task import UNFINISHED, Row
 
 if TYPE_CHECKING:
@@ -33,9 +37,12 @@ _SCHEMA = (
     "CREATE TABLE instances (parameters TEXT PRIMARY KEY, results TEXT, library_version TEXT)"
     " WITHOUT ROWID",
 )
+_N_COLUMNS = {"study": 4, "subjects": 2, "notes": 2, "instances": 3}
 _PENDING = "-pending"
 # How long to wait for another program: where there is no other way, for a batch, and at the end.
-_BUSY_SECONDS, _BATCH_SECONDS, _CLOSING_SECONDS = 60, 1, 10
+_BUSY_SECONDS, _BATCH_SECONDS, _CLOSING_SECONDS = 60, 1, 2
+# What the text of a row grows to, once it is parsed and tabulated.
+_PARSED_BYTES_PER_BYTE = 12
 
 
 class _LockedError(ValueError):
@@ -49,16 +56,35 @@ class Contents:
     study: Study
     rows: list[Row]
 
-    def table(self, columns: Sequence[str], views: Sequence[str] = ()) -> "pd.DataFrame":
-        """Return the rows as `Runner.run` would. The parameters named in `views` are not seeded."""
+    def table(
+        self, parameters: Values, columns: Sequence[str], views: Values = MappingProxyType({})
+    ) -> "pd.DataFrame":
+        """Return the rows as `Runner.run` would.
+
+        `parameters`, and `views`, which leave the seed alone, map each name to the type that it
+        must have or, if rows may lack it, to its default.
+        """
         import pandas as pd
 
         records = []
         for row in self.rows:
-            parameters = json.loads(row.key)
-            seed = self.study.seed_for({k: v for k, v in parameters.items() if k not in views})
-            records.append(row.record(parameters, seed, columns))
-        return pd.DataFrame(records)
+            given = _object(row.key)
+            seed = self.study.seed_for({k: v for k, v in given.items() if k not in views})
+            for name, rule in {**parameters, **views}.items():
+                value = given.get(name) if isinstance(rule, type) else given.setdefault(name, rule)
+                if type(value) not in (rule, type(rule)):
+                    raise ValueError(f"a row has {name}={reprlib.repr(value)}")
+            records.append(row.record(given, seed, columns))
+        names = [*parameters, *views, "seed", *columns, "status", "message"]
+        if any(lacking := [row.lacking(columns) for row in self.rows]):
+            warnings.warn(
+                f"{sum(map(bool, lacking))} of {len(lacking)} stored rows lack "
+                f"{', '.join(sorted(set().union(*lacking)))}, which are NaN there; "
+                "running the study again with this store adds them",
+                stacklevel=4,
+            )
+        table = pd.DataFrame(records, columns=names)
+        return table.astype(dict.fromkeys(columns, float))
 
 
 def read(name: str) -> Contents | None:
@@ -121,6 +147,14 @@ class Store:
                     file=sys.stderr,
                 )
 
+    def note(self, notes: Values) -> None:
+        """Have the next commit write these notes."""
+
+        def update() -> None:
+            self._study = replace(self._study, notes={**self._study.notes, **notes})
+
+        self._writes.append(self._writer.submit(update))
+
     def add(self, rows: Sequence[Row]) -> None:
         """Start writing rows, and raise any failure to write earlier ones."""
         self._unwritten.extend(rows)
@@ -168,14 +202,42 @@ def _read(name: str, path: str) -> Contents | None:
         # SQLite takes a file of one byte for an empty database, and would overwrite it.
         if _scalar(file, "PRAGMA schema_version") == 0 and os.path.getsize(path) != 1:
             return None
-        study = _identity(name, file)
-        subjects = {k: json.loads(v) for k, v in file.execute("SELECT * FROM subjects")}
-        has_notes = _scalar(file, "SELECT count(*) FROM sqlite_master WHERE name = 'notes'")
-        notes = dict(file.execute("SELECT * FROM notes")) if has_notes else {}
-        notes = {key: json.loads(text) for key, text in notes.items()}
-        stored = file.execute("SELECT * FROM instances")
-        rows = [Row(key, json.loads(results), version) for key, results, version in stored]
+        _checks.fits_in_memory("reading it", _PARSED_BYTES_PER_BYTE * os.path.getsize(path))
+        file.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(os.path.getsize(path) + 1000, 10**9))
+        _check_format(file)
+        tables = _sound_tables(file)
+        study = _identity(file)
+        subjects, notes = (
+            {key: json.loads(text) for key, text in _texts(file, table)} if table in tables else {}
+            for table in ("subjects", "notes")
+        )
+        stored = _texts(file, "instances")
+        rows = [Row(key, _object(results), version) for key, results, version in stored]
     return Contents(replace(study, subjects=subjects, notes=notes), rows)
+
+
+def _sound_tables(file: sqlite3.Connection) -> set[str]:
+    """Refuse a file whose reading might never end: its pages may loop, and a view is a program."""
+    plain = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+    tables = {table for (table,) in file.execute(plain)}
+    if missing := {"study", "subjects", "instances"} - tables:
+        raise ValueError(f"it has no table {min(missing)!r}")
+    if file.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise ValueError("database disk image is malformed")
+    return tables
+
+
+def _texts(file: sqlite3.Connection, table: str) -> Iterator[tuple[str, ...]]:
+    for row in file.execute(f"SELECT * FROM {table}"):
+        if len(row) != _N_COLUMNS[table] or not all(isinstance(cell, str) for cell in row):
+            raise ValueError(f"its table {table!r} is damaged")
+        yield row
+
+
+def _object(text: str) -> dict[str, Any]:
+    if not isinstance(values := json.loads(text), dict):
+        raise ValueError(f"it has {reprlib.repr(values)} in place of named values")
+    return values
 
 
 def _write(name: str, file: sqlite3.Connection, study: Study, rows: Sequence[Row]) -> None:
@@ -186,7 +248,8 @@ def _write(name: str, file: sqlite3.Connection, study: Study, rows: Sequence[Row
             "INSERT INTO study VALUES (?, ?, ?, ?)",
             (study.kind, str(study.seed), encode(study.settings), _version.__version__),
         )
-    _check_same(name, _identity(name, file), study)
+    _check_format(file)
+    _check_same(name, _identity(file), study)
     file.execute("CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT)")
     for table, entries in {"subjects": study.subjects, "notes": study.notes}.items():
         texts = [(key, encode(value)) for key, value in entries.items()]
@@ -197,19 +260,23 @@ def _write(name: str, file: sqlite3.Connection, study: Study, rows: Sequence[Row
     )
 
 
-def _identity(name: str, file: sqlite3.Connection) -> Study:
-    """Check the format, and return the study without its subjects and notes."""
+def _check_format(file: sqlite3.Connection) -> None:
     if _scalar(file, "PRAGMA application_id") != _APPLICATION_ID:
-        raise ValueError(f"cannot use store {name!r}: it is not a softmanifold store")
+        raise ValueError("it is not a softmanifold store")
     if (version := _scalar(file, "PRAGMA user_version")) != _FORMAT_VERSION:
         raise ValueError(
-            f"store {name!r} has format version {version}, but this softmanifold reads "
+            f"it has format version {version}, but this softmanifold reads "
             f"version {_FORMAT_VERSION}; upgrade softmanifold"
         )
-    if _scalar(file, "SELECT count(*) FROM study") != 1:
-        raise ValueError(f"cannot use store {name!r}: its table 'study' is damaged")
-    kind, seed, settings, _ = file.execute("SELECT * FROM study").fetchone()
-    return Study(kind, int(seed), json.loads(settings))
+
+
+def _identity(file: sqlite3.Connection) -> Study:
+    """Return the study without its subjects and notes."""
+    rows = list(_texts(file, "study"))
+    if len(rows) != 1 or not rows[0][1].isdecimal():
+        raise ValueError("its table 'study' is damaged")
+    kind, seed, settings, _ = rows[0]
+    return Study(kind, int(seed), _object(settings))
 
 
 def _check_same(name: str, stored: Study, wanted: Study) -> None:
@@ -229,7 +296,7 @@ def _check_same(name: str, stored: Study, wanted: Study) -> None:
     ]
     if reasons:
         raise ValueError(
-            f"store {name!r} holds a different study: {reasons[0]}; choose another file"
+            f"store {name!r} holds a different study: {printable(reasons[0])}; choose another file"
         )
 
 
@@ -246,8 +313,8 @@ def _transaction(
         with contextlib.closing(file), file:
             file.execute(f"BEGIN {kind}")
             yield file
-    except (sqlite3.Error, json.JSONDecodeError) as error:
+    except (sqlite3.Error, ValueError, RecursionError) as error:
         is_busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
         raise (_LockedError if is_busy else ValueError)(
-            f"cannot use store {name!r}: {error}"
+            f"cannot use store {name!r}: {printable(error, 300)}"
         ) from None

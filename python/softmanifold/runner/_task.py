@@ -44,7 +44,7 @@ class Row:
     def record(self, parameters: Values, seed: int, columns: Sequence[str]) -> dict[str, Any]:
         """Return its line of a table."""
         results = {name: self.results.get(name, np.nan) for name in columns}
-        outcome = {"status": self.status, "message": self.results.get("message", "")}
+        outcome = {"status": self.status, "message": str(self.results.get("message", ""))}
         return {**parameters, "seed": seed, **results, **outcome}
 
     def lacking(self, columns: Sequence[str]) -> list[str]:

@@ -1,19 +1,22 @@
-"""Studies of the random ensemble: sweeps, finite-size scaling, and fits to their results."""
+"""Studies of random ensembles: sweeps, finite-size scaling, and fits to their results."""
 
 import importlib as _importlib
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
+    from softmanifold.studies._collapse import Collapse, collapse
     from softmanifold.studies._extrapolation import Extrapolation, extrapolate
     from softmanifold.studies._scaling import Scaling, finite_size_scaling
     from softmanifold.studies._sphere_fit import SphereFit, fit_sphere
     from softmanifold.studies._sweep import Sweep, sweep
 
 __all__ = [
+    "Collapse",
     "Extrapolation",
     "Scaling",
     "SphereFit",
     "Sweep",
+    "collapse",
     "extrapolate",
     "finite_size_scaling",
     "fit_sphere",
@@ -21,7 +24,7 @@ __all__ = [
 ]
 
 # Imported on first use: a worker only solves, and starts twice as fast without pandas.
-_MODULES = ("_sweep", "_scaling", "_extrapolation", "_sphere_fit")
+_MODULES = ("_sweep", "_scaling", "_extrapolation", "_sphere_fit", "_collapse")
 
 
 def __getattr__(name: str) -> _typing.Any:

@@ -10,11 +10,11 @@ from softmanifold._base._checks import Floats
 from softmanifold.runner import _summarize
 from softmanifold.studies._extrapolation import Extrapolation
 from softmanifold.studies._grid import without_copies
-from softmanifold.studies._observables import OBSERVABLES
+from softmanifold.studies._observables import DEFAULTS, OBSERVABLES
 from softmanifold.studies._sweep import CERTIFIED, Sweep
 
 _KEYS = ("n_features", "alpha", "c", "sigma")
-_REQUIRED = {"slack": "manifold", "penalty": "l2"}
+_REQUIRED = {"slack": "manifold", "penalty": "l2", **DEFAULTS}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _checked(data: object, observable: str) -> pd.DataFrame:
         if name in table and (table[name] != value).any():
             raise ValueError(
                 f"data must have {name}={value!r} throughout, but has "
-                f"{', '.join(map(repr, table[name].unique()))}; pass only those rows"
+                f"{', '.join(map(repr, table[name].unique().tolist()))}; pass only those rows"
             )
     return table if "sigma" in table else table.assign(sigma=0.0)
 

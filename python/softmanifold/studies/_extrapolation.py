@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from softmanifold._base import _checks
+from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.studies._grid import AXES, varied_axes
 from softmanifold.studies._observables import OBSERVABLES
-from softmanifold.studies._sweep import Sweep
+from softmanifold.studies._sweep import CERTIFIED, Sweep
 
 # Each combination of these has a line of its own.
 _LINE_AXES = [name for name in AXES if name != "n_features"]
+_FLAGS = ["in_window", "unphysical"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +28,9 @@ class Extrapolation:
     table : pandas.DataFrame
         A row for each point of the grid apart from N. The limit has the observable's name, such
         as "q", beside "q_stderr" and "q_theory". Then come "slope", "slope_stderr", "n_sizes", and
-        "chi_square", which is about ``n_sizes - 2`` if the line fits.
+        "chi_square", which is about ``n_sizes - 2`` if the line fits. Two flags follow, and either
+        makes the limit meaningless: "in_window" if the point's instances lie on both sides of a
+        transition, and "unphysical" if the limit is negative where the observable cannot be.
     observable : str
     exponent : float
     sweep : Sweep
@@ -39,7 +44,8 @@ class Extrapolation:
 
     def __repr__(self) -> str:
         columns = [self.observable + suffix for suffix in ("", "_stderr", "_theory")]
-        shown = self.table[[*varied_axes(self.table), *columns, "chi_square"]]
+        flags = [name for name in _FLAGS if self.table[name].any()]
+        shown = self.table[[*varied_axes(self.table), *columns, "chi_square", *flags]]
         return f"Extrapolation of {self.observable} to infinite N\n{shown}"
 
 
@@ -58,10 +64,15 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
     Returns
     -------
     Extrapolation
+
+    Warns
+    -----
+    ConvergenceWarning
+        If a point is flagged.
     """
     if not isinstance(result, Sweep):
         raise ValueError(f"result must be what sweep returns, got {type(result).__name__}")
-    _checks.choice("observable", observable, list(OBSERVABLES))
+    result._observable("observable", observable)
     exponent = _checks.number("exponent", exponent)
     summary = result._distinct(observable)
     if summary["n_features"].nunique() < 2 or summary["n_instances"].max() < 2:
@@ -79,7 +90,30 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
             | {"slope": slope, "slope_stderr": slope_stderr}
             | {"n_sizes": len(usable), "chi_square": chi_square}
         )
-    return Extrapolation(pd.DataFrame(records), observable, exponent, result)
+    table = _flagged(pd.DataFrame(records), result, observable)
+    if len(flagged := table[table[_FLAGS].any(axis=1)]):
+        warnings.warn(
+            f"{len(flagged)} of {len(table)} limits of {observable} cannot be trusted, the first "
+            f"at alpha={flagged['alpha'].iloc[0]:g}: {flagged['in_window'].sum()} are from inside "
+            f"a transition's window, and {flagged['unphysical'].sum()} are negative; see the "
+            f"columns {' and '.join(_FLAGS)}, and use larger n_features, or collapse",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    return Extrapolation(table, observable, exponent, result)
+
+
+def _flagged(limits: pd.DataFrame, result: Sweep, observable: str) -> pd.DataFrame:
+    rows = result.table[result.table["status"].isin(CERTIFIED)]
+    is_inseparable = np.isinf(rows["c"]) & (rows["mean_slack"] > 0)
+    phases = rows[_LINE_AXES].assign(in_window=rows["trivial"] + is_inseparable)
+    n_phases = phases.groupby(_LINE_AXES, as_index=False).nunique()
+    in_window = limits.merge(n_phases, how="left", on=_LINE_AXES)["in_window"] > 1
+    if observable not in OBSERVABLES:
+        return limits.assign(in_window=in_window, unphysical=False)
+    # A rate of rare events is 0 within its error, on either side.
+    leeway = 3 * limits[f"{observable}_stderr"] * OBSERVABLES[observable].is_rate
+    return limits.assign(in_window=in_window, unphysical=limits[observable] + leeway < 0)
 
 
 def _line(rows: pd.DataFrame, observable: str, exponent: float) -> list[float]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from softmanifold._base import _checks
 from softmanifold.runner import _Tables
 from softmanifold.studies._ensembles import Population
-from softmanifold.studies._observables import OBSERVABLES
+from softmanifold.studies._observables import DEFAULTS, OBSERVABLES, described
 
-AXES = ("shape", "slack", "penalty", "n_features", "alpha", "c", "sigma")
+AXES = ("shape", "slack", "penalty", *DEFAULTS, "n_features", "alpha", "c", "sigma")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +23,12 @@ class SweepRecord(_Tables):
     seed: int
     # False if a rule chose c, which then follows the other axes.
     _c_is_axis: bool = True
+    # The names of the user's observables.
+    _own: tuple[str, ...] = ()
+
+    def _observable(self, argument: str, name: str) -> str:
+        """Check the name of an observable."""
+        return _checks.choice(argument, name, [*OBSERVABLES, *self._own])
 
     def _distinct(self, observable: str) -> pd.DataFrame:
         """Return the summary, less the noise levels that only repeat an observable."""
@@ -35,5 +42,5 @@ def varied_axes(table: pd.DataFrame) -> list[str]:
 
 def without_copies(table: pd.DataFrame, observable: str) -> pd.DataFrame:
     """Keep one noise level of a sweep, unless the observable depends on the noise."""
-    is_noisy = OBSERVABLES[observable].is_noisy
+    is_noisy = described(observable).is_noisy
     return table if is_noisy else table[table["sigma"] == table["sigma"].min()]

@@ -1,7 +1,8 @@
 """What a study measures on an instance, and the theory's value for each measurement."""
 
 import math
-from collections.abc import Callable
+import reprlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,19 +10,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softmanifold import theory
+from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._text import literal
 from softmanifold._model._ensemble import _members, draw
 from softmanifold._model._solution import Solution
-from softmanifold.manifolds import _ShapedManifolds
-from softmanifold.runner._task import UNDECIDED
+from softmanifold.manifolds import Oracle, _ShapedManifolds
+from softmanifold.runner._task import OUT_OF_MEMORY, UNDECIDED
 from softmanifold.shapes import Point
 from softmanifold.studies import _cavity
-from softmanifold.studies._ensembles import Population, as_mixture
+from softmanifold.studies._ensembles import Population, as_mixture, theory_shape
 from softmanifold.svm import solve
 from softmanifold.svm._decide import has_nonzero_solution, is_separable
 from softmanifold.theory import State
 
 DECIDED = "decided"
+DEFAULTS = {"fit_intercept": False, "positive_fraction": 0.5}
+"""Options that rows and seeds name only at other values."""
+
+
+def unusual(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out the options that have their default."""
+    return {k: v for k, v in values.items() if k not in DEFAULTS or v != DEFAULTS[k]}
 
 
 class Solved(NamedTuple):
@@ -55,6 +65,16 @@ class Observable(NamedTuple):
         return np.asarray(rule(state, sigma) if rule else getattr(state, self.name + suffix), float)
 
 
+def _sample_error(it: Solved) -> float:
+    has_samples = not isinstance(it.solution._problem.manifolds, Oracle)
+    return it.solution.sample_error(it.sigma) if has_samples else math.nan
+
+
+def _manifold_error(it: Solved) -> Any:
+    is_tied = it.solution.status == "trivial" and it.solution.intercept == 0
+    return 0.5 if is_tied else np.mean(it.solution.slacks > 1)
+
+
 # The runner knows a stored instance again by the first, which must therefore be continuous.
 _TABLE = (
     Observable("q", "q = ‖w‖²/N", lambda it: it.solution.q),
@@ -69,18 +89,13 @@ _TABLE = (
     Observable(
         "error",
         "sample error",
-        lambda it: it.solution.sample_error(it.sigma),
+        _sample_error,
         State.error,
         State.error_stderr,
         is_noisy=True,
         is_rate=True,
     ),
-    Observable(
-        "manifold_error",
-        "manifold error",
-        lambda it: 0.5 if it.solution.status == "trivial" else np.mean(it.solution.slacks > 1),
-        is_rate=True,
-    ),
+    Observable("manifold_error", "manifold error", _manifold_error, is_rate=True),
     Observable("mean_slack", "mean slack", lambda it: it.solution.slacks.mean()),
     Observable("mean_square_slack", "mean square slack", lambda it: np.mean(it.solution.slacks**2)),
     Observable(
@@ -105,9 +120,14 @@ _TABLE = (
 OBSERVABLES = {it.name: it for it in _TABLE}
 
 
-@dataclass(frozen=True)
+def described(name: str) -> Observable:
+    """Return the entry of an observable, which may be one of the user's."""
+    return OBSERVABLES.get(name) or Observable(name, literal(name), lambda _: math.nan)
+
+
+@dataclass(frozen=True, eq=False)
 class Instance:
-    """The parameters of one random problem."""
+    """The parameters of one random problem, and the user's observables."""
 
     shape: Population
     n_manifolds: int
@@ -116,29 +136,52 @@ class Instance:
     c: float
     slack: str
     penalty: str
+    fit_intercept: bool
+    positive_fraction: float
+    memory_limit: float | None
+    observables: Mapping[str, Callable[[Solution], Any]]
 
     def solve(self, seed: int, n_threads: int) -> tuple[Solved, dict[str, Any]]:
         """Draw and solve, and measure all that does not depend on the noise."""
-        manifolds, y = draw(self.shape, self.n_manifolds, self.n_features, seed, self.lazy)
+        labels = unusual({"positive_fraction": self.positive_fraction})
+        manifolds, y = draw(
+            self.shape, self.n_manifolds, self.n_features, seed, self.lazy, **labels
+        )
         solution = solve(
             manifolds,
             y,
             self.c,
             slack=self.slack,
             penalty=self.penalty,
+            fit_intercept=self.fit_intercept,
             on_inseparable="least_slack",
             n_threads=n_threads,
+            memory_limit=self.memory_limit,
         )
         solved = Solved(solution, *self._order(manifolds, y, solution))
-        return solved, {**_measured(solved, False), "gap": solution.gap, "status": solution.status}
+        row = {**_measured(solved, False), "gap": solution.gap, "status": solution.status}
+        return solved, row | {name: self._observe(name, solution) for name in self.observables}
+
+    def _observe(self, name: str, solution: Solution) -> float:
+        try:
+            value = self.observables[name](solution)
+            if value is None or _checks.real_array("the result", value).ndim:
+                raise ValueError(f"the result must be one number, got {reprlib.repr(value)}")
+            return float(value)
+        except Exception as error:
+            error.add_note(f"in the observable {name!r}")
+            raise
 
     def _order(
-        self, manifolds: _ShapedManifolds, y: Floats, solution: Solution
+        self, manifolds: object, y: Floats, solution: Solution
     ) -> tuple[float, float, float]:
         """Return k, R_M and D_M; NaN where the instance does not define them."""
-        if self.slack == "point" or solution.q == 0:
-            return math.nan if self.slack == "point" else 0.0, math.nan, math.nan
-        mixture = as_mixture(self.shape)
+        shape = theory_shape(self.shape)
+        if self.slack == "point" or shape is None or not isinstance(manifolds, _ShapedManifolds):
+            return math.nan, math.nan, math.nan
+        if solution.q == 0:
+            return 0.0, math.nan, math.nan
+        mixture = as_mixture(shape)
         norms = np.array(mixture.norms)[_members(mixture, self.n_manifolds)]
         anchored = self.slack == "manifold" and bool(manifolds._dims.any())
         response = _cavity.response(solution, norms, anchored)
@@ -168,24 +211,30 @@ def decide(
     *,
     seed: int,
     n_threads: int,
+    positive_fraction: float = 0.5,
+    **options: Any,
 ) -> dict[str, Any]:
     """Draw an instance, and test on which side of the transition it lies."""
     test = has_nonzero_solution if transition == "soft" else is_separable
-    answer = test(*draw(shape, n_manifolds, n_features, seed, lazy), n_threads=n_threads)
-    if answer is None:
-        return {"status": UNDECIDED}
-    return {"status": DECIDED, "solvable": float(answer)}
+    labels = unusual({"positive_fraction": positive_fraction})
+    manifolds, y = draw(shape, n_manifolds, n_features, seed, lazy, **labels)
+    answer = test(manifolds, y, n_threads=n_threads, **options)
+    if answer is not None:
+        return {"status": DECIDED, "solvable": float(answer)}
+    if "memory_limit" in options:
+        # A later call, which may allow more, tries it again.
+        return {"status": OUT_OF_MEMORY, "message": "it was not decided within memory_limit"}
+    return {"status": UNDECIDED}
 
 
-def predict(
-    shape: Population, slack: str, penalty: str, alpha: ArrayLike, c: ArrayLike, **options: Any
-) -> State | None:
-    """Return the theory's state, or None for a problem that has no theory."""
-    if isinstance(shape, Point):
-        slack = "manifold"
-    if slack == "point" or penalty == "l1":
+def predict(shape: Population, point: Mapping[str, Any], **options: Any) -> State | None:
+    """Return the theory's state at a point of a grid, or None for a problem that has no theory."""
+    known = theory_shape(shape)
+    slack = "manifold" if isinstance(known, Point) else point["slack"]
+    labels = unusual({name: point.get(name, value) for name, value in DEFAULTS.items()})
+    if known is None or slack == "point" or point["penalty"] == "l1" or labels:
         return None
-    return theory.predict(shape, alpha, c, slack, **options)
+    return theory.predict(known, point["alpha"], point["c"], slack, **options)
 
 
 def theory_columns(state: State | None, sigma: float) -> dict[str, float]:

@@ -92,12 +92,14 @@ class ScalingRecord(_Tables):
     deviance: float
     p_value: float
     converged: bool
-    repeats: int
+    repeats: int | dict[int, int]
     transition: str
     shape: Population
     seed: int
     table: pd.DataFrame
     summary: pd.DataFrame
+    # The reasons to distrust it.
+    _doubts: tuple[str, ...] = ()
 
     def probability(self, n_features: ArrayLike, alpha: ArrayLike) -> Floats:
         """Return the fitted probability that an instance is solvable. The arguments broadcast."""

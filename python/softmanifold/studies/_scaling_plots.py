@@ -27,7 +27,7 @@ def scaling(result: ScalingRecord, ax: Axes | None = None) -> Axes:
     ax.plot(z * result.width, ndtr(-z), color="gray", zorder=1, label="fit")
     ax.set_title(
         rf"$\alpha_c$ = {result.alpha_c:.5g} ± {result.alpha_c_stderr:.2g}"
-        f"   (theory {result.alpha_c_theory:.5g})",
+        + f"   (theory {result.alpha_c_theory:.5g})" * bool(np.isfinite(result.alpha_c_theory)),
         fontsize="medium",
     )
     xlabel = rf"$N^{{{result.exponent:.2f}}}\,\ln(\alpha/\alpha_N)$"
@@ -48,7 +48,8 @@ def transition(result: ScalingRecord, ax: Axes | None = None) -> Axes:
         ax.plot(loads, result.probability(rows["n_features"].iloc[0], loads), color=style["color"])
     low, high = result.alpha_c + np.array([-1, 1]) * result.alpha_c_stderr
     ax.axvspan(low, high, color="silver", label=r"fitted $\alpha_c$")
-    ax.axvline(result.alpha_c_theory, color="black", linestyle=":", linewidth=1, label="theory")
+    if np.isfinite(theory := result.alpha_c_theory):
+        ax.axvline(theory, color="black", linestyle=":", linewidth=1, label="theory")
     return _canvas.finish(ax, AXIS_LABELS["alpha"], _LABELS[result.transition])
 
 

@@ -2,41 +2,50 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
+import reprlib
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from numbers import Real
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
-from softmanifold._model._problem import c_values
-from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.runner import _axis, _Job, _progress_bar, _Runner, _Study, _summarize
-from softmanifold.studies import _ensembles, _observables
+from softmanifold._model._solution import ConvergenceWarning, Solution
+from softmanifold.runner import (
+    _axis,
+    _byte_limit,
+    _Contents,
+    _in_order,
+    _Runner,
+    _Study,
+    _summarize,
+)
+from softmanifold.studies import _ensembles, _plan
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._grid import AXES, SweepRecord, varied_axes
-from softmanifold.studies._observables import OBSERVABLES, Instance
+from softmanifold.studies._observables import DEFAULTS, OBSERVABLES
+from softmanifold.studies._plan import Repeats, Rule
 
 CERTIFIED = ("optimal", "trivial")
 # The theory does not depend on N.
-_THEORY_AXES = ["shape", "slack", "penalty", "alpha", "c", "sigma"]
+_THEORY_AXES = [name for name in AXES if name != "n_features"]
 _SUFFIXES = ("", "_theory", "_theory_stderr")
-# Below this, a lazy solve that needs hundreds of products is slower than a dense one.
-_MAX_DENSE_ENTRIES = 2**24
-# What is kept of each row while the study runs.
-_BYTES_PER_ROW = 6000
-
-Rule = Callable[[Population, float, float, str], Any]
-# A point of the grid up to c, with the noise levels at which it is measured.
-GridPoint = tuple[dict[str, Any], list[float]]
+_INSTANCE = (*AXES, "repeat", "n_manifolds", "lazy", "seed", "status", "gap")
+# The columns of a sweep's tables and of its extrapolation.
+_RESERVED = (
+    *(*_INSTANCE, *OBSERVABLES, "message", "n_instances", "n_excluded"),
+    *("slope", "n_sizes", "chi_square", "in_window", "unphysical"),
+)
+_PARAMETERS = {
+    **dict.fromkeys(["shape", "slack", "penalty"], str),
+    **dict.fromkeys(["n_features", "n_manifolds", "repeat"], int),
+    **{"alpha": float, "c": float, "lazy": bool, **DEFAULTS},
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +60,7 @@ class Sweep(SweepRecord):
         A row for each point of the grid: means over its certified instances, their standard
         errors, and the theory.
     shapes : mapping
-        The shape behind each name in the column "shape".
+        The shape or ensemble behind each name in the column "shape".
     seed : int
     """
 
@@ -93,7 +102,9 @@ class Sweep(SweepRecord):
 
     def _on_grid(self, name: str, value: Any) -> Any:
         """Return the value that the grid has, which may be 0.30000000000000004 for 0.3."""
-        value = _ensembles.label(value) if isinstance(value, Population) else value
+        if isinstance(value, Population):
+            label = _ensembles.label(value)
+            value = next((key for key, each in self.shapes.items() if each == value), label)
         present = self.summary[name].unique().tolist()
         for each in present:
             if isinstance(each, str):
@@ -106,21 +117,25 @@ class Sweep(SweepRecord):
 
 
 def sweep(
-    shape: Population | Sequence[Population],
+    shape: Population | Sequence[Population] | Mapping[str, Population],
     alpha: ArrayLike,
     c: ArrayLike | Rule = 10.0,
     n_features: ArrayLike = 200,
-    repeats: int = 10,
+    repeats: Repeats = 10,
     seed: int = 0,
     store: str | os.PathLike[str] | None = None,
     *,
     slack: str | Sequence[str] = "manifold",
     penalty: str | Sequence[str] = "l2",
+    fit_intercept: bool | Sequence[bool] = False,
+    positive_fraction: ArrayLike = 0.5,
     sigma: ArrayLike = 0.0,
+    observables: Mapping[str, Callable[[Solution], float]] | None = None,
     lazy: bool | None = None,
     theory: bool = True,
     cluster: object = None,
     n_threads: int | None = None,
+    memory_limit: float | None = None,
     progress: bool = True,
 ) -> Sweep:
     """Draw and solve random instances over a grid, and put the theory beside each.
@@ -130,7 +145,8 @@ def sweep(
 
     Parameters
     ----------
-    shape : Shape or Mixture, or a list
+    shape : Shape, Mixture or Ensemble; or a list, or a mapping from names
+        A name given in a mapping is shown in tables and plots, and changes no seed.
     alpha : float or list
         The load. An instance has ``round(alpha * n_features)`` manifolds.
     c : float, list or callable
@@ -139,26 +155,36 @@ def sweep(
         and its answer is rounded to three digits.
     n_features : int or list
         N.
-    repeats : int
-        The instances at each point of the grid.
+    repeats : int, mapping or callable
+        The instances at each point of the grid: one number, ``{N: number}``, or a function of N.
     seed : int
     store : path, optional
         A SQLite file that keeps each finished instance. A later call computes only what it lacks.
     slack, penalty : str or list
-        As for `solve`. There is no theory for point slack or the L1 penalty.
+        As for `solve`.
+    fit_intercept : bool or list
+        As for `solve`.
+    positive_fraction : float or list
+        As for `draw`. Any share but 0.5 replaces the labels of an ensemble.
     sigma : float or list
         The noise at which "error" is measured. Levels with one c share their instances.
+    observables : mapping, optional
+        Further columns, each a name and a function that takes the `Solution` and returns a number.
+        A store knows them by name. An exception in one fails its instance.
     lazy : bool, optional
         By default an instance is lazy if its centres and axes have over 2**24 entries, unless it
-        has point slack.
+        has point slack. An ensemble draws in its own way.
     theory : bool
         Whether to fill the theory's columns.
     cluster : distributed.Client or str, optional
         A Dask cluster, or its scheduler's address, to use instead of this machine.
     n_threads : int, optional
         The cores to use on this machine; all by default.
+    memory_limit : float, optional
+        The bytes that instances may use. They run together only as far as their estimated needs
+        fit, a grid with one that cannot fit is refused, and each solve has the same limit.
     progress : bool
-        Whether to show a bar on standard error.
+        Whether to show a bar on standard error, with the estimated time.
 
     Returns
     -------
@@ -171,129 +197,88 @@ def sweep(
     ConvergenceWarning
         If an instance was not certified. Its row has the gap, and the summary leaves it out.
     """
-    shapes = {_ensembles.label(each): each for each in _axis("shape", shape, _ensembles.checked)}
-    grid: dict[str, list[Any]] = {
-        "shape": list(shapes),
-        "slack": _axis(
-            "slack", slack, partial(_checks.choice, options=["manifold", "center", "point"])
-        ),
-        "penalty": _axis("penalty", penalty, partial(_checks.choice, options=["l2", "l1"])),
-        "n_features": _axis("n_features", n_features, _checks.integer),
-        "alpha": _axis("alpha", alpha, _checks.number),
-        "c": [c] if callable(c) else _axis("c", c, _c_value),
-        "sigma": _axis("sigma", sigma, lambda *given: _checks.number(*given, allow_zero=True) + 0),
-    }
-    repeats = _checks.integer("repeats", repeats)
-    _check_grid(grid, shapes, repeats, lazy)
-    subjects = {name: _ensembles.describe(each) for name, each in shapes.items()}
-    study = _Study("sweep", seed, subjects=subjects)
+    given = _ensembles.named(shape)
+    grid = _plan.grid(slack, penalty, fit_intercept, positive_fraction, n_features, alpha, c, sigma)
+    counts = _plan.repeats_by_size(repeats, grid["n_features"])
+    _plan.check_size(grid, len(given), counts)
+    shapes, subjects, names = _ensembles.identified(given)
+    own = _checked_observables({} if observables is None else observables)
+    limit = _byte_limit(memory_limit)
+    grid = {"shape": list(shapes), **grid}
+    _plan.check(grid, shapes, lazy, limit)
+    order = grid | {"c": []} if callable(c) else grid
+    notes = {"grid": order, "rule": callable(c), "theory": bool(theory), "observables": list(own)}
+    study = _Study("sweep", seed, subjects=subjects, notes=notes | names)
 
-    with _Runner(study, store, cluster, n_threads, progress) as runner:
+    with _Runner(study, store, cluster, n_threads, progress, limit) as runner:
         # The theory comes first, so that whatever it refuses costs no simulation.
-        points = _points(grid, shapes)
-        predictions = _predictions(points, shapes, theory, n_threads, progress)
-        table = runner.run(list(_jobs(points, shapes, repeats, lazy)), [*OBSERVABLES, "gap"])
+        points = _plan.points(grid, shapes)
+        one_size = [each for each in points if each[0]["n_features"] == grid["n_features"][0]]
+        predictions = _plan.predictions(one_size, shapes, theory, n_threads, progress)
+        jobs = list(_plan.jobs(points, shapes, counts, lazy, limit, own))
+        table = runner.run(jobs, [*OBSERVABLES, *own, "gap"])
 
-    measurements = [name + suffix for name in OBSERVABLES for suffix in _SUFFIXES]
-    table = table.merge(predictions, on=_THEORY_AXES, how="left")[
-        [*AXES, "repeat", "n_manifolds", "lazy", "seed", "status", "gap", *measurements, "message"]
-    ]
+    for name, default in DEFAULTS.items():
+        column = table.get(name, pd.Series(default, table.index))
+        table[name] = column.where(column.notna(), default).astype(type(default))
     _warn_of_uncertified(table)
-    summary = _summarize(table, AXES, [*OBSERVABLES], usable=table["status"].isin(CERTIFIED))
-    return Sweep(table, summary, shapes, study.seed, not callable(c))
+    return _result(table, predictions, shapes, study, list(own))
 
 
-def _c_value(name: str, value: Any) -> float:
-    if np.ndim(value) or isinstance(value, bool | str):
-        raise ValueError(f"{name} must be a number or a flat list of numbers, got {value!r}")
-    return float(c_values(value))
+def from_store(contents: _Contents) -> Sweep:
+    """Return every row of a sweep's store."""
+    notes, subjects = contents.study.notes, contents.study.subjects
+    stored = {name for row in contents.rows for name in row.results} - set(_RESERVED)
+    own = sorted(stored, key=[*notes.get("observables", ()), *sorted(stored)].index)
+    table = contents.table(_PARAMETERS, [*OBSERVABLES, *own, "gap"], {"sigma": float})
+    grid = {"shape": list(subjects), **notes.get("grid", {})}
+    table = _in_order(table, [*AXES[:-1], "lazy", "repeat", "sigma"], grid)
+    labels = table["shape"].unique() if len(table) else subjects
+    shapes = {label: _ensembles.rebuilt(subjects[label]) for label in labels}
+    points = [
+        (dict(zip(_THEORY_AXES[:-1], values, strict=True)), list(rows["sigma"].unique()))
+        for values, rows in table.groupby(_THEORY_AXES[:-1], sort=False)
+    ]
+    predictions = _plan.predictions(points, shapes, bool(notes.get("theory", True)), None, False)
+    return _result(table, predictions, shapes, contents.study, own)
 
 
-def _check_grid(
-    grid: Mapping[str, list[Any]], shapes: Mapping[str, Population], repeats: int, lazy: object
-) -> None:
-    if lazy not in (None, True, False):
-        raise ValueError(f"lazy must be True, False or None, got {lazy!r}")
-    alpha, n_features = min(grid["alpha"]), min(grid["n_features"])
-    if alpha * n_features <= 0.5:
-        raise ValueError(f"alpha={alpha:g} with n_features={n_features} gives no manifold")
-    if max(grid["n_features"]) >= 2**62 / max(1.0, *grid["alpha"]):
-        raise ValueError(
-            f"alpha={max(grid['alpha']):g} with n_features={max(grid['n_features'])} "
-            "is more than any machine can hold"
-        )
-    if "point" in grid["slack"] and lazy:
-        raise ValueError("slack='point' needs dense instances, so lazy cannot be True")
-    if grid["slack"] == ["point"] and not any(
-        all(member._vertices() is not None for member in _ensembles.as_mixture(shape).shapes)
-        for shape in shapes.values()
-    ):
-        raise ValueError(
-            f"slack='point' has no meaning for {', '.join(shapes)}: it needs finitely many "
-            "points; use slack='manifold' or 'center', or a Cloud"
-        )
-    n_rows = repeats * math.prod(map(len, grid.values()))
-    _checks.fits_in_memory(f"a sweep of {n_rows} rows", n_rows * _BYTES_PER_ROW)
-
-
-def _points(grid: Mapping[str, list[Any]], shapes: Mapping[str, Population]) -> list[GridPoint]:
-    """List the points of the grid, in its order."""
-
-    @cache
-    def by_rule(name: str, alpha: float, sigma: float, slack: str) -> float:
-        c = grid["c"][0](shapes[name], alpha, sigma, slack)
-        # Seeds and stores depend on c, and the last digits of a search differ between processors.
-        return float(f"{_c_value('what the rule for c returns', c):.3g}")
-
-    points = []
-    for values in itertools.product(*(grid[name] for name in AXES[:-2])):
-        point = dict(zip(AXES, values, strict=False))
-        levels: dict[float, list[float]] = {}
-        for c, sigma in itertools.product(grid["c"], grid["sigma"]):
-            if callable(c):
-                c = by_rule(point["shape"], point["alpha"], sigma, point["slack"])
-            levels.setdefault(c, []).append(sigma)
-        points += [({**point, "c": c}, sigmas) for c, sigmas in levels.items()]
-    return points
-
-
-def _jobs(
-    points: list[GridPoint], shapes: Mapping[str, Population], repeats: int, lazy: bool | None
-) -> Iterator[_Job]:
-    for point, sigmas in points:
-        views = [{"sigma": sigma} for sigma in sigmas]
-        n_manifolds = round(point["alpha"] * point["n_features"])
-        size = (shapes[point["shape"]], n_manifolds, point["n_features"])
-        by_rule = point["slack"] != "point" and _ensembles.n_entries(*size) > _MAX_DENSE_ENTRIES
-        is_lazy = by_rule if lazy is None else bool(lazy)
-        instance = Instance(*size, is_lazy, point["c"], point["slack"], point["penalty"])
-        each = point | {"n_manifolds": n_manifolds, "lazy": is_lazy}
-        memory = _ensembles.memory(*size, is_lazy)
-        for repeat in range(repeats):
-            yield _Job({**each, "repeat": repeat}, instance.solve, memory, views, _observables.read)
-
-
-def _predictions(
-    points: list[GridPoint],
+def _result(
+    table: pd.DataFrame,
+    predictions: pd.DataFrame,
     shapes: Mapping[str, Population],
-    wanted: bool,
-    n_threads: int | None,
-    progress: bool,
-) -> pd.DataFrame:
-    """Tabulate the theory, a point at a time so that none depends on the rest of the grid."""
-    points = [each for each in points if each[0]["n_features"] == points[0][0]["n_features"]]
-    records = []
-    with _progress_bar("theory", len(points), "points", progress) as bar:
-        for point, sigmas in points:
-            shape = shapes[point["shape"]]
-            problem = [point[name] for name in ("slack", "penalty", "alpha", "c")]
-            state = _observables.predict(shape, *problem, n_threads=n_threads) if wanted else None
-            records += [
-                {**point, "sigma": sigma} | _observables.theory_columns(state, sigma)
-                for sigma in sigmas
-            ]
-            bar.update()
-    return pd.DataFrame(records).drop(columns="n_features")
+    study: _Study,
+    own: Sequence[str],
+) -> Sweep:
+    measurements = [name + suffix for name in [*OBSERVABLES, *own] for suffix in _SUFFIXES]
+    if len(table):
+        table = table.merge(predictions, on=_THEORY_AXES, how="left")
+    table = table.reindex(columns=[*_INSTANCE, *measurements, "message"])
+    names = _ensembles.names(shapes, study.notes)
+    table["shape"] = table["shape"].map(names)
+    usable = table["status"].isin(CERTIFIED)
+    summary = _summarize(table, AXES, [*OBSERVABLES, *own], usable)
+    named = {names[label]: shape for label, shape in shapes.items()}
+    return Sweep(table, summary, named, study.seed, not study.notes.get("rule"), tuple(own))
+
+
+def _checked_observables(observables: object) -> dict[str, Callable[[Solution], float]]:
+    if not isinstance(observables, Mapping):
+        raise ValueError(
+            f"observables must map names to functions, got {reprlib.repr(observables)}"
+        )
+    for name, function in observables.items():
+        _checks.text("the name of an observable", name)
+        if name in _RESERVED or name.endswith(("_stderr", "_theory")):
+            raise ValueError(
+                f"observables cannot have the name {name!r}: the tables use it, and every name "
+                "that ends in _stderr or _theory"
+            )
+        if not callable(function):
+            raise ValueError(
+                f"observables[{name!r}] must be callable, got {reprlib.repr(function)}"
+            )
+    return dict(observables)
 
 
 def _warn_of_uncertified(table: pd.DataFrame) -> None:

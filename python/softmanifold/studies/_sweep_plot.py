@@ -12,12 +12,13 @@ from matplotlib.axes import Axes
 
 from softmanifold._base import _canvas, _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._text import literal
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._grid import SweepRecord, varied_axes
-from softmanifold.studies._observables import OBSERVABLES
+from softmanifold.studies._observables import OBSERVABLES, described
 
-_SYMBOLS = {"alpha": "α", "c": "c", "sigma": "σ", "n_features": "N"}
+_SYMBOLS = {"alpha": "α", "c": "c", "sigma": "σ", "n_features": "N", "positive_fraction": "f"}
 AXIS_LABELS = {
     "alpha": "load α = P/N",
     "c": "slack penalty c",
@@ -53,7 +54,7 @@ def sweep(
     results: Any = result if isinstance(result, Mapping) and result else {"": result}
     for each in results.values():
         _canvas.expect(each, SweepRecord, "sweep")
-    _checks.choice("y", y, list(OBSERVABLES))
+        each._observable("y", y)
     # The names tell the sweeps apart, and a c that a rule chose follows the other axes.
     axes = {
         name
@@ -83,14 +84,14 @@ def sweep(
         ax.set_ylim(np.array([-0.05, 1.5]) * summary[y].max())
     if summary[f"{y}_theory"].notna().any():
         add_key(ax, "simulation", "theory")
-    return _canvas.finish(ax, AXIS_LABELS[x], OBSERVABLES[y].label)
+    return _canvas.finish(ax, AXIS_LABELS[x], described(y).label)
 
 
 def horizontal(table: pd.DataFrame, y: str, x: str | None, axes: Collection[str]) -> str:
     """Return `x`, or by default the axis with the most values among those that affect `y`."""
     if x is not None:
         return _checks.choice("x", x, list(AXIS_LABELS))
-    is_noisy = OBSERVABLES[y].is_noisy
+    is_noisy = described(y).is_noisy
     options = [name for name in AXIS_LABELS if name in axes and (name != "sigma" or is_noisy)]
     return max(options, key=lambda name: table[name].nunique(), default="alpha")
 
@@ -136,8 +137,10 @@ def _series_label(names: Sequence[str], values: Sequence[Any]) -> str:
     for name, value in zip(names, values, strict=True):
         if name in _SYMBOLS:
             parts.append(f"{_SYMBOLS[name]} = {value:g}".replace("inf", "∞"))
+        elif name == "fit_intercept":
+            parts.append("intercept" if value else "no intercept")
         else:
-            parts.append(str(value) if name in ("shape", "sweep") else f"{value} {name}")
+            parts.append(literal(value) if name in ("shape", "sweep") else f"{value} {name}")
     return ", ".join(parts)
 
 
@@ -145,6 +148,7 @@ def theory_curve(
     shape: _ensembles.Population | None, rows: pd.DataFrame, x: str, y: str, logarithmic: bool
 ) -> tuple[Floats, Floats]:
     """Return a smooth curve where the shape is given and cheap, and else the tabulated points."""
+    shape = shape and _ensembles.theory_shape(shape)
     if shape is None or not all(
         member._ball_radius() is not None for member in _ensembles.as_mixture(shape).shapes
     ):
@@ -154,7 +158,7 @@ def theory_curve(
         at: dict[Any, Any] = rows.iloc[0].to_dict() | {x: grid}
         # A point of the curve may fall on a capacity; what is tabulated has had its warning.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            state = _observables.predict(shape, at["slack"], at["penalty"], at["alpha"], at["c"])
+            state = _observables.predict(shape, at)
         assert state is not None
         return np.broadcast_to(OBSERVABLES[y].predicted(state, at["sigma"]), grid.shape)
 

@@ -16,6 +16,7 @@ Search = Generator[Mapping[int, int], Counts, list[int]]
 """Yields the instances wanted at each P, is sent their counts, and returns the window's P."""
 
 _MAX_LOAD = 4096
+_MIN_MANIFOLDS = 4
 _BISECTION_REPEATS = 5
 _PROBE_ROUNDS, _PROBE_REPEATS = 3, 10
 # In widths from the centre. Probes tell most about the width near ±1.5, and about the centre at 0.
@@ -26,7 +27,8 @@ _LOADS = 1.15 * ndtri((np.arange(9) + 0.5) / 9)
 def search(n_features: int, rows_per_manifold: float) -> Search:
     """Bracket the transition at one size, and estimate its centre and width.
 
-    No other size has a say, so adding one to a study leaves this one's instances as they were.
+    The window is empty if even one manifold is past the transition. No other size has a say,
+    so adding one to a study leaves this one's instances as they were.
     """
     wanted: Counter[int] = Counter()
     # Fewer vectors than features can always be separated.
@@ -38,7 +40,10 @@ def search(n_features: int, rows_per_manifold: float) -> Search:
         wanted[n_manifolds] = _BISECTION_REPEATS
         n_decided, n_solvable = (yield wanted)[n_manifolds]
         low, high = (n_manifolds, high) if 2 * n_solvable > n_decided else (low, n_manifolds)
-        _check_bracket(low, high, n_features)
+        if high == 1:
+            return []
+        if low > _MAX_LOAD * n_features:
+            raise ValueError(f"no transition up to alpha={_MAX_LOAD} at n_features={n_features}")
         middle = max(low + 1, int(math.sqrt(low * high))) if low else high // 2
         n_manifolds = middle if high else 2 * low
     center = math.log(low * high) / 2
@@ -48,14 +53,12 @@ def search(n_features: int, rows_per_manifold: float) -> Search:
     return _around(center, width, _LOADS)
 
 
-def _check_bracket(low: int, high: int, n_features: int) -> None:
-    if high == 1:
-        raise ValueError(
-            f"n_features={n_features} is too small for this shape: even one manifold is past "
-            "the transition"
-        )
-    if low > _MAX_LOAD * n_features:
-        raise ValueError(f"no transition up to alpha={_MAX_LOAD} at n_features={n_features}")
+def is_resolved(window: list[int], n_features: int) -> bool:
+    """Return whether there are enough manifolds for whole numbers of them to trace the transition.
+
+    Its width is about P/√N of them, and the law holds to first order in 1/P.
+    """
+    return bool(window) and float(np.median(window)) >= max(_MIN_MANIFOLDS, n_features**0.5 / 2)
 
 
 def _around(center: float, width: float, offsets: Floats) -> list[int]:
