@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,31 +22,39 @@ from softmanifold.studies._scaling import _POOR_FIT
 from softmanifold.studies._sweep import CERTIFIED, Sweep
 
 _MIN_POINTS = 10
+# The zeros are used unless they make the fit as unlikely as this.
+_DOUBTFUL = 0.003
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Collapse:
     """The result of `collapse`.
 
-    The observable's mean is ``N**(-beta * exponent) * F(x)``, where
-    ``x = (1 - alpha / alpha_c) * N**exponent``.
+    With ``delta = 1 - alpha / alpha_c`` and ``x = delta * N**exponent``, the observable's mean is
+    ``N**(-beta * exponent) * F(x) * exp(correction * delta)``.
 
     Attributes
     ----------
     alpha_c, exponent, beta : float
         The transition's window has the width ``N**-exponent``, and outside it the observable goes
-        like ``(1 - alpha / alpha_c)**beta``.
+        like ``delta**beta``.
     alpha_c_stderr, exponent_stderr, beta_stderr : float
         From resampling the instances at each size and load, and widened by the root of
-        ``chi_square / degrees_of_freedom`` if that exceeds 1. They do not cover corrections to
-        scaling that are too small to show in the misfit.
+        ``chi_square / degrees_of_freedom`` if that exceeds 1. They cover the uncertainty of
+        `correction`, but no other correction to scaling that is too small to show in the misfit.
+    correction : float
+        The leading departure from a pure power of delta.
+    uses_zeros : bool
+        Whether the share of instances at which the observable is not 0 was fitted too, as a normal
+        distribution function of x. It fixes `alpha_c` and `exponent` far better than the means
+        alone. It is left out if it is constant, says the same as the means, or does not fit.
     chi_square : float
         The misfit, scaled so that its mean is `degrees_of_freedom` if the form holds.
     degrees_of_freedom : int
     p_value : float
         The chance of a misfit as large if the form holds.
     converged : bool
-        Whether the data fix the parameters, with `alpha_c` among their loads.
+        Whether the form fits and the data fix its parameters, with `alpha_c` among their loads.
     observable : str
     table : pandas.DataFrame
         A row for each size and load: "n_features", "alpha", which is P/N exactly, "n_instances",
@@ -58,6 +67,8 @@ class Collapse:
     alpha_c_stderr: float
     exponent_stderr: float
     beta_stderr: float
+    correction: float
+    uses_zeros: bool
     chi_square: float
     degrees_of_freedom: int
     p_value: float
@@ -117,50 +128,84 @@ def collapse(
     repeats = _checks.integer("repeats", repeats, minimum=10)
     generator = np.random.default_rng(_checks.integer("seed", seed, minimum=0))
     places, values = _instances(result, result._observable("observable", observable))
-    sizes, loads = places[:, 0], places[:, 1] / places[:, 0]
-    counts = np.array([len(each) for each in values], dtype=float)
-    means, variances = _moments(values)
-    points = Points(sizes, loads, counts, means, variances, np.ones_like(counts))
-    points, law = _collapse_fit.fit(points)
-    fitted = points.fitted(law)
+    sizes, counts = places[:, 0], np.array([len(each) for each in values], dtype=float)
+    variance = np.array([each.var(ddof=1) for each in values])
 
-    laws, misfits = zip(
-        *(_refit(points, law, values, generator) for _ in range(repeats)), strict=True
-    )
-    freedom = len(values) - points.n_coefficients - len(law)
-    # Exact values have no scatter to resample, and are judged by their weights alone.
-    ratio = np.sum(points.misfits(law) ** 2) / max(np.mean(misfits), 1e-3 * freedom)
-    spread = (
-        min(freedom, 2 * np.mean(misfits) ** 2 / np.var(misfits)) if np.var(misfits) else freedom
-    )
-    errors = np.std([_exponents(each) for each in laws], axis=0, ddof=1) * np.sqrt(max(1, ratio))
-    stderrs, scales = np.sqrt(points.variance / counts), sizes ** law[2]
+    def attempt(n_rows: int) -> _Fit:
+        measured = _measured(values)[:n_rows]
+        weights = np.ones_like(measured)
+        points = Points(sizes, places[:, 1] / sizes, counts, measured, weights, variance)
+        return _fit(points, values, repeats, generator)
+
+    has_zeros = any(0 < np.count_nonzero(each) < len(each) for each in values)
+    fit = attempt(2) if has_zeros and len(np.unique(np.concatenate(values))) > 2 else None
+    if fit is None or fit.p_value < _DOUBTFUL:
+        fit = attempt(1)
+    if fault := _fault(fit):
+        warnings.warn(
+            f"the collapse of {observable} cannot be trusted: {fault}",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    points, law, errors = fit.points, fit.law, fit.errors.tolist()
+    means, stderrs, scales = points.values[0], np.sqrt(variance / counts), points.scales(law)
     table = pd.DataFrame(
-        {"n_features": sizes.astype(int), "alpha": loads, "n_instances": counts.astype(int)}
-        | {"mean": points.mean, "mean_stderr": stderrs, "fit": fitted, "x": points.x(law)}
-        | {"y": points.mean * scales, "y_stderr": stderrs * scales}
+        {"n_features": sizes.astype(int), "alpha": points.alpha, "n_instances": counts.astype(int)}
+        | {"mean": means, "mean_stderr": stderrs, "fit": points.fitted(law)[0]}
+        | {"x": points.x(law), "y": means / scales, "y_stderr": stderrs / scales}
     )
-    fault = _fault(points, law, errors)
-    found = Collapse(
+    return Collapse(
         *_exponents(law),
-        *(float(errors[0]), float(errors[1]), float(errors[2])),
-        chi_square=float(ratio * freedom),
-        degrees_of_freedom=freedom,
-        p_value=float(chdtrc(spread, ratio * spread)),
+        *(errors[0], errors[1], errors[2]),
+        correction=float(law[3]),
+        uses_zeros=len(points.values) > 1,
+        chi_square=fit.chi_square,
+        degrees_of_freedom=fit.freedom,
+        p_value=fit.p_value,
         converged=not fault,
         observable=observable,
         table=table,
         _curve=points.curve(law),
     )
-    if found.p_value < _POOR_FIT:
-        fault = fault or (
-            f"the form does not fit (p = {found.p_value:.1g}); use larger n_features, and loads "
-            "nearer the transition"
-        )
-    if fault:
-        message = f"the collapse of {observable} cannot be trusted: {fault}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    return found
+
+
+class _Fit(NamedTuple):
+    points: Points
+    law: Floats
+    errors: Floats
+    chi_square: float
+    freedom: int
+    p_value: float
+
+
+def _fit(
+    points: Points, values: list[Floats], repeats: int, generator: np.random.Generator
+) -> _Fit:
+    points, rivals = _collapse_fit.fit(points)
+    law, laws, misfits = rivals[0], [], []
+    fitted = points.fitted(law)
+    # Resampling n values understates their variance by (n − 1)/n.
+    excess = np.sqrt(points.count / (points.count - 1))
+    for _ in range(repeats):
+        resampled = [each[generator.integers(len(each), size=len(each))] for each in values]
+        change = excess * (_measured(resampled)[: len(fitted)] - points.values)
+        prior = generator.normal(law[3], _collapse_fit.CORRECTION_STDERR)
+        # They are moved to lie about the fit, so that their misfits are those of a true form.
+        drawn = replace(points, values=fitted + change, prior=prior)
+        laws += drawn.best(rivals)
+        misfits.append(drawn.chi_square(laws[-1]))
+    freedom = fitted.size + 1 - points.n_coefficients - len(law)
+    # Exact values have no scatter to resample, and are judged by their weights alone.
+    usual = float(np.mean(misfits)) if any(map(np.ptp, values)) else freedom
+    ratio, shape = points.chi_square(law) / usual, min(freedom, 2 * usual**2 / np.var(misfits))
+    errors = np.std([*map(_exponents, laws)], axis=0, ddof=1) * np.sqrt(max(1, ratio))
+    return _Fit(points, law, errors, ratio * freedom, freedom, float(chdtrc(shape, ratio * shape)))
+
+
+def _measured(values: list[Floats]) -> Floats:
+    return np.array([(each.sum(), np.count_nonzero(each)) for each in values]).T / [
+        *map(len, values)
+    ]
 
 
 def _instances(result: Sweep, observable: str) -> tuple[Floats, list[Floats]]:
@@ -187,34 +232,24 @@ def _instances(result: Sweep, observable: str) -> tuple[Floats, list[Floats]]:
     return places, list(found.values())
 
 
-def _moments(values: list[Floats]) -> Floats:
-    return np.array([(each.mean(), each.var(ddof=1)) for each in values]).T
-
-
 def _exponents(law: Floats) -> tuple[float, float, float]:
     return float(law[0]), float(law[1]), float(law[2] / law[1])
 
 
-def _refit(
-    points: Points, law: Floats, values: list[Floats], generator: np.random.Generator
-) -> tuple[Floats, float]:
-    """Return the law and the misfit of resampled instances, moved to lie about the fit."""
-    means, variances = _moments([generator.choice(each, len(each)) for each in values])
-    # Resampling n values understates their variance by (n − 1)/n.
-    excess = points.count / (points.count - 1)
-    means = points.fitted(law) + np.sqrt(excess) * (means - points.mean)
-    drawn = replace(points, mean=means, variance=excess * variances).reweighted(law)
-    found = drawn.improved(law)
-    return found, float(np.sum(drawn.misfits(found) ** 2))
-
-
-def _fault(points: Points, law: Floats, errors: Floats) -> str:
-    """Return why the data do not fix the law, if they do not."""
-    if not points.alpha.min() <= law[0] <= points.alpha.max():
-        return f"alpha_c = {law[0]:.4g} lies outside the loads; sweep across the transition"
-    if np.isclose(law, points.bounds, rtol=1e-2)[:, 1:].any() or errors[1] > law[1] / 2:
+def _fault(fit: _Fit) -> str:
+    """Return the reason to distrust a fit, if there is one."""
+    (alpha_c, exponent), loads = fit.law[:2], fit.points.alpha
+    if not loads.min() <= alpha_c <= loads.max():
+        return f"alpha_c = {alpha_c:.4g} lies outside the loads; sweep across the transition"
+    is_at_edge = np.isclose(fit.law, fit.points.bounds, rtol=1e-2)[:, 1:3].any()
+    if is_at_edge or fit.errors[1] > exponent / 3:
         return (
-            f"the data do not fix the exponent, {law[1]:.2g} ± {errors[1]:.2g}; use a wider range "
-            "of n_features, more repeats, and loads inside each size's window"
+            f"the data do not fix the exponent, {exponent:.2g} ± {fit.errors[1]:.2g}; use a wider "
+            "range of n_features, more repeats, and loads inside each size's window"
+        )
+    if fit.p_value < _POOR_FIT:
+        return (
+            f"the form does not fit (p = {fit.p_value:.1g}); use larger n_features, and loads "
+            "nearer the transition"
         )
     return ""
