@@ -67,7 +67,9 @@ set(sources
   cpp/runtime/workers.cpp
   cpp/shapes/cloud.cpp
   cpp/shapes/cloud_gram.cpp
+  cpp/shapes/draws.cpp
   cpp/shapes/ellipsoid.cpp
+  cpp/shapes/loose_cloud.cpp
   cpp/shapes/shape.cpp
   cpp/shapes/simplex.cpp
   cpp/svm/calibration.cpp
@@ -93,7 +95,6 @@ set(sources
   cpp/theory/gaussian.cpp
   cpp/theory/noisy_field.cpp
   cpp/theory/population.cpp
-  cpp/theory/projections.cpp
   cpp/theory/quadrature.cpp
   cpp/theory/saddle.cpp
   cpp/theory/sphere.cpp

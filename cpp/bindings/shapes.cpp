@@ -5,6 +5,7 @@
 #include "bindings/calls.hpp"
 #include "shapes/cloud.hpp"
 #include "shapes/ellipsoid.hpp"
+#include "shapes/loose_cloud.hpp"
 #include "shapes/simplex.hpp"
 
 namespace py = pybind11;
@@ -41,6 +42,7 @@ void bind_shapes(py::module_& module) {
   module.def("sphere", &make<Sphere, double, Index>);
   module.def("ellipsoid", &make<Ellipsoid, const Vector&>);
   module.def("cloud", &make<Cloud, const Matrix&>);
+  module.def("loose_cloud", &make<LooseCloud, const Matrix&>);
   module.def("simplex", &make<Simplex, Index>);
 }
 

@@ -5,7 +5,7 @@
 namespace softmanifold {
 
 // The convex hull of the points (1, S_i). Its projection is non-negative least squares.
-class Cloud final : public Shape {
+class Cloud : public Shape {
  public:
   // One point S_i per row.
   explicit Cloud(const Matrix& points);
@@ -20,10 +20,12 @@ class Cloud final : public Shape {
   Projection project(const ConstVectorRef& p, const Hinge& hinge, VectorRef step,
                      Scratch& scratch) const override;
   Curvature curvature(const ConstVectorRef& p, const Hinge& hinge, Scratch& scratch) const override;
+  // Defined in cloud_gram.cpp.
+  void project_draws(const Draws& draws) const override;
 
  private:
   // Leaves the optimum in scratch.active_set.
-  void solve(const ConstVectorRef& p, const Hinge& hinge, Scratch& scratch) const;
+  virtual void solve(const ConstVectorRef& p, const Hinge& hinge, Scratch& scratch) const;
   // The point with the lowest S_i·v. Leaving v₀ out keeps the order exact in a tiny cloud.
   Index worst_vertex(const ConstVectorRef& v, Vector& fields) const;
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
+
+#include "shapes/draws.hpp"
 
 namespace softmanifold {
 
@@ -12,6 +15,11 @@ namespace {
 constexpr double kSmallestPivot = 1e-7;
 // The weights must add up to their total this closely.
 constexpr double kBalance = 1e-11;
+
+struct alignas(64) GramBuffers {
+  std::optional<GramSolver> solver;
+  Matrix fields;  // Of each point, along each row of a block.
+};
 
 }  // namespace
 
@@ -47,14 +55,19 @@ GramSolver::GramSolver(const Cloud& cloud, const CloudGram& gram, const Hinge& h
 
 bool GramSolver::project(const ConstVectorRef& p, const ConstVectorRef& f, VectorRef step) {
   face_.start(f, p[0]);
-  if (!hinge_.saturated && f[face_.worst()] >= hinge_.margin - p[0]) {
+  const double shortfall = hinge_.margin - p[0] - f[face_.worst()];
+  if (!hinge_.saturated && shortfall <= 0) {
     step.setZero();
     return true;
   }
   const double noise = 32 * kEpsilon * norm_;
   face_.set_noise(noise * p.tail(p.size() - 1).norm(), noise * norm_);
-  const double total =
-      (hinge_.saturated ? face_.solve_total(hinge_.cap) : face_.solve_margin(hinge_.margin)).total;
+  // A unit of weight raises the lowest field by at most 1 + norm².
+  const bool capped = hinge_.saturated || shortfall >= hinge_.cap * (1 + square(norm_));
+  double total = capped ? kInfinity : face_.solve_margin(hinge_.margin).total;
+  if (total > hinge_.cap) {
+    total = face_.solve_total(hinge_.cap).total;
+  }
   if (!face_.is_reliable() && !face_.is_full()) {
     return false;
   }
@@ -63,6 +76,37 @@ bool GramSolver::project(const ConstVectorRef& p, const ConstVectorRef& f, Vecto
     step += face_.weights()[place] * cloud_.vertices().col(face_.member(place));
   }
   return std::abs(step[0] - total) <= kBalance * total;
+}
+
+void Cloud::project_draws(const Draws& draws) const {
+  if (points_.rows() > CloudGram::kMaxPoints) {
+    Shape::project_draws(draws);
+    return;
+  }
+  const Index dim = points_.cols();
+  const CloudGram gram(*this);
+  std::vector<GramBuffers> buffers(draws.workers.size());
+  const auto begin = [&](const Draws::Block& block, int thread) {
+    if (!buffers[thread].solver) {
+      buffers[thread].solver.emplace(*this, gram, draws.hinge);
+    }
+    buffers[thread].fields.noalias() = points_ * block.rightCols(dim).transpose();
+  };
+  draws.for_each(begin, [&](const Draws::Draw& draw) {
+    auto& [solver, fields] = buffers[draw.thread];
+    if (draw.sign < 0) {
+      fields.col(draw.place) *= -1;
+    }
+    if (!solver || !solver->project(draw.p, fields.col(draw.place), draw.step)) {
+      draws.project(*this, draw);
+    } else if (draws.outlined) {
+      const Outline outline{solver->fields().minCoeff(), solver->fields().maxCoeff(),
+                            vertices_.col(solver->first_point()).tail(dim)};
+      draws.visit({draw.row, draw.thread, draw.p, draw.step, &outline});
+    } else {
+      draws.visit({draw.row, draw.thread, draw.p, draw.step, nullptr});
+    }
+  });
 }
 
 }  // namespace softmanifold

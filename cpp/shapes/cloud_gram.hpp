@@ -34,7 +34,7 @@ class CloudGram {
   mutable std::mutex mutex_;
 };
 
-// Each thread needs its own. The hinge has no cap unless it is saturated.
+// Each thread needs its own.
 class GramSolver {
  public:
   GramSolver(const Cloud& cloud, const CloudGram& gram, const Hinge& hinge);

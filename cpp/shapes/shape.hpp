@@ -44,6 +44,8 @@ struct Scratch {
   Vector column;
 };
 
+struct Draws;
+
 class Shape {
  public:
   virtual ~Shape() = default;
@@ -52,6 +54,8 @@ class Shape {
   Index size() const { return extents_.size(); }
   // The largest coefficient, in magnitude, that any point puts on each row.
   const Vector& extents() const { return extents_; }
+  // Whether its points have one slack variable between them.
+  virtual bool shares_slack() const { return true; }
   // The leading rows whose coefficients sum to 1, and whose fields an intercept therefore shifts.
   virtual Index n_shifted() const { return 1; }
   // Whether it has infinitely many extreme points.
@@ -74,6 +78,8 @@ class Shape {
   // The Jacobian of that projection, for a p that is not interior.
   virtual Curvature curvature(const ConstVectorRef& p, const Hinge& hinge,
                               Scratch& scratch) const = 0;
+  // Many projections with one hinge, for a shape that can share work between them: see draws.hpp.
+  virtual void project_draws(const Draws& draws) const;
 
  protected:
   explicit Shape(Vector extents) : extents_(std::move(extents)) {}

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "theory/projections.hpp"
+#include "shapes/draws.hpp"
 
 namespace softmanifold::theory {
 
@@ -63,8 +63,6 @@ struct Span {
   double width() const { return highest - lowest; }
 };
 
-Span span_of(const ConstVectorRef& fields) { return {fields.minCoeff(), fields.maxCoeff()}; }
-
 // Overwrites `v`.
 Span span_along(const Shape& shape, Vector& v) {
   v[0] = 0;
@@ -89,17 +87,17 @@ Regime classify(const Shape& shape, const Projected& solved, const Span& after, 
 }
 
 void record(const Shape& shape, const Projected& solved, Workspace& work, Anchors& anchors) {
-  const auto& [row, thread, draw, step, fields] = solved;
+  const auto& [row, thread, draw, step, outline] = solved;
   const Index dim = shape.size() - 1;
-  const Span after =
-      fields != nullptr ? span_of(fields->after) : span_along(shape, work.direction = draw + step);
+  const Span after = outline != nullptr ? Span{outline->lowest, outline->highest}
+                                        : span_along(shape, work.direction = draw + step);
   const Regime regime = classify(shape, solved, after, work);
   auto point = anchors.points.row(row);
   if (regime == Regime::kTouching) {
     point = step.tail(dim) / step[0];
-  } else if (fields != nullptr) {
+  } else if (outline != nullptr) {
     // Eq 55 is 0/0 for an interior draw, and a point inside the shape for an embedded one.
-    point = fields->worst_point;
+    point = outline->worst_point;
   } else {
     work.cuts.clear();
     shape.worst_points(draw, 1, kInfinity, work.cuts);
@@ -115,16 +113,16 @@ void record(const Shape& shape, const Projected& solved, Workspace& work, Anchor
 
 }  // namespace
 
-Index find_anchors(const Shape& shape, const Eigen::Ref<const RowMatrix>& draws,
-                   const Coupling& coupling, bool iterate, Anchors& anchors, Workers& workers) {
+Index find_anchors(const Shape& shape, const Eigen::Ref<const RowMatrix>& draws, const Hinge& hinge,
+                   bool iterate, Anchors& anchors, Workers& workers) {
   std::vector<Workspace> workspaces(workers.size());
   if (!iterate) {
-    project_all(shape, draws, false, coupling, workers, [&](const Projected& solved) {
+    const auto visit = [&](const Projected& solved) {
       record(shape, solved, workspaces[solved.thread], anchors);
-    });
+    };
+    shape.project_draws({draws, false, true, hinge, workers, visit});
     return 0;
   }
-  const Hinge hinge = hinge_for(coupling);
   std::atomic<Index> n_unconverged{0};
   workers.run(draws.rows(), [&](Index row, int thread) {
     Workspace& work = workspaces[thread];

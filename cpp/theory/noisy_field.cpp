@@ -90,17 +90,20 @@ double strip(const Line& line, double sigma, double lower, double upper, double 
 double negative_probability(const PiecewiseField& field, double sigma) {
   // Noise this weak changes nothing, and dividing by it could overflow.
   if (sigma < 1e-100) {
-    // The field is positive from the last joint on.
-    const bool embedded = field.joints[0] > -HUGE_VAL && field.pieces[0].at(field.joints[0]) >= 0;
-    const Line& line = field.pieces[embedded ? 0 : 1];
-    return line.slope > 0 ? normal_tail(line.intercept / line.slope) : 0;
+    // The first piece to end above 0 holds the root. The field is positive from the last joint on.
+    double lower = -HUGE_VAL;
+    for (std::size_t i = 0; i < field.joints.size(); lower = field.joints[i++]) {
+      const Line& line = field.pieces[i];
+      if (field.joints[i] > lower && line.at(field.joints[i]) >= 0) {
+        return normal_cdf(line.slope > 0 ? -line.intercept / line.slope : lower);
+      }
+    }
+    return normal_cdf(lower);
   }
-  const std::array<double, 4> limits{
-      -kRange,
-      std::clamp(field.joints[0], -kRange, kRange),
-      std::clamp(field.joints[1], -kRange, kRange),
-      kRange,
-  };
+  std::array<double, 5> limits{-kRange, 0, 0, 0, kRange};
+  for (std::size_t i = 0; i < field.joints.size(); ++i) {
+    limits[i + 1] = std::clamp(field.joints[i], -kRange, kRange);
+  }
   double leading = kRange * kRange / 2;
   for (std::size_t i = 0; i < field.pieces.size(); ++i) {
     if (limits[i] < limits[i + 1]) {

@@ -1,8 +1,9 @@
 // The error rate of a field that is piecewise linear in a Gaussian variable, under Gaussian noise.
 //
-// This is eq 80 of Cohen & Sompolinsky (2022), with a third piece for spheres. It is a sum of
-// bivariate normal probabilities, but the usual formulas for those (Owen's T) have only absolute
-// accuracy, and error rates of 1e-100 are ordinary here. So the tails are integrated directly.
+// This is eq 80 of Cohen & Sompolinsky (2022), with more pieces for spheres and for a cap. It is a
+// sum of bivariate normal probabilities, but the usual formulas for those (Owen's T) have only
+// absolute accuracy, and error rates of 1e-100 are ordinary here. So the tails are integrated
+// directly.
 #pragma once
 
 #include <array>
@@ -16,10 +17,10 @@ struct Line {
   double at(double t0) const { return intercept + slope * t0; }
 };
 
-// Continuous: the embedded, touching and interior regimes in turn.
+// Continuous: the capped, embedded, touching and interior regimes in turn.
 struct PiecewiseField {
-  std::array<Line, 3> pieces;
-  std::array<double, 2> joints;
+  std::array<Line, 4> pieces;
+  std::array<double, 3> joints;
 };
 
 // P(field(t₀) + ση < 0) for independent standard Gaussians t₀ and η, to a relative 1e-9.

@@ -19,7 +19,7 @@ struct Equations {
   std::function<Averages(const Coupling&, Slopes)> averages;
   // The relative Newton step at which to stop; the step is still taken.
   double tolerance = 1e-8;
-  // Whether every member is a single point, which leaves no soft transition.
+  // Whether there is no soft transition, as for single points.
   bool pointlike = false;
 };
 
@@ -28,12 +28,14 @@ struct Capacities {
   double hard = 0;
   double drive = 0;  // ck/√q at the soft capacity: x of eq 42.
   bool converged = true;
+  double common = 0;  // Of a Population with an intercept: see feel().
 };
 
 struct Saddle {
   Coupling coupling;  // ck is 0 in the trivial phase, and infinite under a hard margin.
   double k = 0;
   bool converged = true;
+  double common = 0;  // Of a Population with an intercept: see feel().
 };
 
 // `guess` is a drive, or 0 for none.

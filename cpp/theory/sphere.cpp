@@ -8,12 +8,74 @@
 
 namespace softmanifold::theory {
 
+namespace {
+
+// The integrals of 1, t₀ and t₀² over a range of t₀.
+struct Strip {
+  Lanes mass;
+  Lanes first;
+  Lanes second;
+};
+
+// Those below an edge, as a whole of 0 or 1 and a signed tail, so that a small tail keeps its
+// digits.
+struct Below {
+  Below() = default;
+  explicit Below(const Lanes& edge) : whole(edge.max(0.0).min(1.0).ceil()) {
+    const Tails tails(edge);
+    tail = {(1 - 2 * whole) * tails.mass, -tails.first, (1 - 2 * whole) * tails.second};
+  }
+
+  Strip from(const Below& lower, const Lanes& weight) const {
+    return {weight * (whole - lower.whole + tail.mass - lower.tail.mass),
+            weight * (tail.first - lower.tail.first),
+            weight * (whole - lower.whole + tail.second - lower.tail.second)};
+  }
+
+  Lanes whole = Lanes::Zero();
+  Strip tail{Lanes::Zero(), Lanes::Zero(), Lanes::Zero()};
+};
+
+// The lengths t at which a quadrature must break, in order: around layers too thin for a panel.
+class Breaks {
+ public:
+  Breaks(const Felt& felt, double radius) {
+    // Draws turn from embedded to touching within γR of t = drive·R, a step at the soft capacity.
+    add_layer(felt.drive * radius, felt.gamma() * radius);
+    if (felt.ck > 0 && felt.kappa() < kFar) {
+      add_layer(interior_layer(felt, radius), 1 / radius);
+    }
+    if (felt.cap < kInfinity) {
+      places_[count_++] = felt.cap * radius;
+      add_layer(capped_layer(felt, radius), 1 / radius);
+    }
+    std::partial_sort(places_.data(), places_.data() + count_, places_.data() + count_);
+  }
+
+  const double* begin() const { return places_.data(); }
+  const double* end() const { return places_.data() + count_; }
+
+ private:
+  void add_layer(double middle, double width) {
+    if (width < 0.625) {
+      for (const double distance : {-kFar, -4.0, 0.0, 4.0, kFar}) {
+        places_[count_++] = middle + distance * width;
+      }
+    }
+  }
+
+  std::array<double, 16> places_{};
+  std::size_t count_ = 0;
+};
+
+}  // namespace
+
 // One regime of Note 8, in which, with d = t₀ - Rt,
 //
 //     λ = (drive - γd) / (1 + γR²),    h = ((1 + R²)·drive + (1 - γ)d) / (1 + γR²).
 //
-// That is the touching regime; with R = 0 it is the embedded one. Sums are kept for λ and h rather
-// than for the powers of d, which would cancel at large R√D.
+// That is the touching regime; with R = 0 it is the embedded one, and with γ = 0 λ is at a cap.
+// Sums are kept for λ and h rather than for the powers of d, which would cancel at large R√D.
 class RegimeSums {
  public:
   RegimeSums(const Coupling& coupling, double radius)
@@ -24,13 +86,15 @@ class RegimeSums {
         gamma_(coupling.gamma() * softness_),
         complement_(coupling.complement() * softness_) {}
 
-  // Adds nodes t, given the weighted integrals of 1, t₀ and t₀² over the regime.
-  void add(const Lanes& t, const Lanes& mass, const Lanes& first, const Lanes& second) {
+  // Adds nodes t, given their weighted integrals over the regime.
+  void add(const Lanes& t, const Strip& strip) {
+    const auto& [mass, first, second] = strip;
     const Lanes reach = radius_ * t;
     const Lanes dual = drive_ + gamma_ * reach;
     const Lanes field = stretch_ * drive_ - complement_ * reach;
     const Lanes dual_sum = dual * mass - gamma_ * first;
     const Lanes dual_t0 = dual * first - gamma_ * second;
+    mass_ += mass.sum();
     dual_ += dual_sum.sum();
     dual_square_ += (dual * dual_sum - gamma_ * dual_t0).sum();
     dual_field_ += (field * dual_sum + complement_ * dual_t0).sum();
@@ -40,7 +104,9 @@ class RegimeSums {
         (field * field_sum + complement_ * (field * first + complement_ * second)).sum();
   }
 
-  void add_to(Averages& total) const {
+  void add_to(SphereMoments& moments) const {
+    Averages& total = moments.averages;
+    moments.dual += dual_;
     // As h = d + (1 + R²)λ, the derivatives by γ need no further sums. The integrands are
     // continuous across the regimes, so their moving boundaries contribute nothing.
     const double dual_by_gamma = softness_ * (dual_square_ - dual_field_);
@@ -52,8 +118,12 @@ class RegimeSums {
     total.overlap.by_gamma += stretch_ * dual_by_gamma + softness_ * (dual_field_ - field_square_);
   }
 
-  double dual() const { return dual_; }
-  double dual_square() const { return dual_square_; }
+  // The first or second moment of λ, and of the lowest field's shortfall from a margin.
+  double dual(int power) const { return power == 1 ? dual_ : dual_square_; }
+  double shortfall(double margin, int power) const {
+    const double mean = margin * mass_ - field_;
+    return std::max(0.0, power == 1 ? mean : margin * (mean - field_) + field_square_);
+  }
 
  private:
   double radius_;
@@ -62,6 +132,7 @@ class RegimeSums {
   double drive_;
   double gamma_;
   double complement_;
+  double mass_ = 0;
   double dual_ = 0;
   double dual_square_ = 0;
   double dual_field_ = 0;
@@ -70,23 +141,32 @@ class RegimeSums {
 };
 
 struct SphereAverages::Regimes {
-  RegimeSums touching;
-  RegimeSums embedded;
+  Felt felt;
+  double radius;
+  RegimeSums touching{felt, radius};
+  RegimeSums embedded{felt, 0};
+  Coupling at_cap{felt.cap < kInfinity ? felt.cap : 0, 0};
+  RegimeSums capped_touching{at_cap, radius};
+  RegimeSums capped_embedded{at_cap, 0};
   double embedded_square = 0;  // <t²> over the embedded draws, where v = 0.
 
-  // The draw touches for t₀ between `lower` and `upper`, and is embedded below. Upper is positive.
-  void add(const Lanes& t, const Lanes& weight, const Lanes& lower, const Lanes& upper) {
-    const Tails above(upper);
-    const Tails edge(lower);
-    // Each side of `lower` is its tail or the rest, so that a small tail keeps its digits.
-    const Lanes positive = lower.max(0.0).min(1.0).ceil();
-    const Lanes sign = 1 - 2 * positive;
-    const Lanes mass = weight * (positive + sign * edge.mass);
-    embedded.add(t, mass, -weight * edge.first, weight * (positive + sign * edge.second));
-    embedded_square += (mass * t.square()).sum();
-    touching.add(t, weight * (1 - positive - sign * edge.mass - above.mass),
-                 weight * (edge.first - above.first),
-                 weight * (1 - positive - sign * edge.second - above.second));
+  void add(const Lanes& t, const Lanes& weight) {
+    const Joints<Lanes> joints(felt, radius, t);
+    Below capped;
+    if (felt.cap < kInfinity) {
+      capped = Below(joints.capped);
+      const Lanes spread = is_positive(joints.left);
+      capped_touching.add(t, capped.from({}, weight * spread));
+      add_embedded(capped_embedded, t, capped.from({}, weight * (1 - spread)));
+    }
+    const Below edge(joints.embedded);
+    add_embedded(embedded, t, edge.from(capped, weight));
+    touching.add(t, Below(joints.interior).from(edge, weight));
+  }
+
+  void add_embedded(RegimeSums& sums, const Lanes& t, const Strip& strip) {
+    sums.add(t, strip);
+    embedded_square += (strip.mass * t.square()).sum();
   }
 };
 
@@ -104,33 +184,13 @@ SphereAverages::SphereAverages(double radius, double dim) : radius_(radius) {
   }
 }
 
-SphereAverages::Regimes SphereAverages::sum_regimes(const Coupling& coupling) const {
-  Regimes sums{RegimeSums(coupling, radius_), RegimeSums(coupling, 0)};
-  const double gamma = coupling.gamma();
-  const double kappa = gamma > 0 ? coupling.kappa() : HUGE_VAL;
+SphereAverages::Regimes SphereAverages::sum_regimes(const Felt& felt) const {
+  Regimes sums{felt, radius_};
   if (!chi_) {
-    sums.add(Lanes::Zero(), Lanes::Constant(1.0 / kPanelNodes), Lanes::Constant(-HUGE_VAL),
-             Lanes::Constant(kappa));
+    sums.add(Lanes::Zero(), Lanes::Constant(1.0 / kPanelNodes));
     return sums;
   }
-
-  // Two layers can be too thin for a panel. Draws turn from embedded to touching within γR of
-  // t = drive·R, a step at the soft capacity; and they stop being interior within 1/R of t = 0.
-  const double middle = coupling.drive * radius_;
-  const double width = gamma * radius_;
-  std::array<double, 7> breaks{};
-  if (width < 0.6) {
-    breaks = {
-        middle - kFar * width, middle - 4 * width,    middle,
-        middle + 4 * width,    middle + kFar * width,
-    };
-  }
-  if (kappa < kFar && radius_ > 1.6) {
-    breaks[5] = 4 / radius_;
-    breaks[6] = kFar / radius_;
-  }
-  std::sort(breaks.begin(), breaks.end());
-
+  const Breaks breaks(felt, radius_);
   const auto add = [&](const Rule& nodes) {
     for (std::size_t start = 0; start < nodes.size(); start += kPanelNodes) {
       Lanes t;
@@ -139,7 +199,7 @@ SphereAverages::Regimes SphereAverages::sum_regimes(const Coupling& coupling) co
         t[i] = nodes[start + i].position;
         weight[i] = nodes[start + i].weight;
       }
-      sums.add(t, weight, (middle - t) / std::max(width, 1e-300), kappa + radius_ * t);
+      sums.add(t, weight);
     }
   };
   Rule nodes;
@@ -161,21 +221,26 @@ SphereAverages::Regimes SphereAverages::sum_regimes(const Coupling& coupling) co
   return sums;
 }
 
-Averages SphereAverages::averages(const Coupling& coupling) const {
-  const Regimes sums = sum_regimes(coupling);
-  Averages total;
-  total.displacement.value = sums.embedded_square;
-  sums.touching.add_to(total);
-  sums.embedded.add_to(total);
+SphereMoments SphereAverages::moments(const Felt& felt) const {
+  const Regimes sums = sum_regimes(felt);
+  SphereMoments total;
+  total.averages.displacement.value = sums.embedded_square;
+  for (const RegimeSums* regime :
+       {&sums.touching, &sums.embedded, &sums.capped_touching, &sums.capped_embedded}) {
+    regime->add_to(total);
+  }
   return total;
 }
 
-DualMoments SphereAverages::dual_moments(const Coupling& coupling) const {
-  const Regimes sums = sum_regimes(coupling);
-  return {
-      sums.touching.dual() + sums.embedded.dual(),
-      sums.touching.dual_square() + sums.embedded.dual_square(),
-  };
+double SphereAverages::slack_moment(const Felt& felt, int power) const {
+  const Regimes sums = sum_regimes(felt);
+  if (felt.cap < kInfinity) {
+    return (sums.capped_touching.shortfall(felt.drive, power) +
+            sums.capped_embedded.shortfall(felt.drive, power)) /
+           std::pow(felt.unit, power);
+  }
+  return (sums.touching.dual(power) + sums.embedded.dual(power)) /
+         std::pow(felt.ck * felt.unit, power);
 }
 
 }  // namespace softmanifold::theory

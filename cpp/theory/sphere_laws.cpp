@@ -7,6 +7,7 @@
 
 #include "theory/gaussian.hpp"
 #include "theory/noisy_field.hpp"
+#include "theory/sphere.hpp"
 
 namespace softmanifold::theory {
 
@@ -19,18 +20,20 @@ struct Threshold {
   double slope;  // By the value.
 };
 
-// The dual weight K(κ - value) of a manifold whose lowest field is `value`; negative if none.
-double dual_at(const Coupling& coupling, double value) {
-  if (std::isinf(coupling.ck)) {
-    return value <= coupling.drive ? HUGE_VAL : -HUGE_VAL;
+using Single = Eigen::Array<double, 1, 1>;
+
+// The dual weight of a manifold whose lowest field is `value`: K(κ - value)₊, or the cap.
+double dual_at(const Felt& felt, double value) {
+  if (std::isinf(felt.ck)) {
+    return value <= felt.drive ? felt.cap : 0;
   }
-  return coupling.drive / coupling.complement() - coupling.ck * value;
+  return std::max(0.0, felt.drive / felt.complement() - felt.ck * value);
 }
 
 // Inverts eqs 109 and 111.
-Threshold threshold(const Coupling& coupling, double radius, Field field, double value, double t) {
-  const double dual = std::max(0.0, dual_at(coupling, value));
-  const double stiffness = dual > 0 ? coupling.ck : 0;
+Threshold threshold(const Felt& felt, double radius, Field field, double value, double t) {
+  const double dual = dual_at(felt, value);
+  const double stiffness = dual > 0 && std::isfinite(felt.ck) ? felt.ck : 0;
   if (std::isinf(dual)) {
     return {-HUGE_VAL, 0};
   }
@@ -38,11 +41,11 @@ Threshold threshold(const Coupling& coupling, double radius, Field field, double
     const double v = std::max(0.0, t - dual * radius);
     return {value - dual + radius * v, 1 + stiffness * (v > 0 ? 1 + radius * radius : 1)};
   }
-  const double gamma = coupling.gamma();
-  const double share = 1 / (coupling.complement() + gamma * radius * radius);
-  const double touching = (coupling.drive + gamma * (radius * t - value)) * share;
+  const double gamma = felt.gamma();
+  const double share = 1 / (felt.complement() + gamma * radius * radius);
+  const double touching = (felt.drive + gamma * (radius * t - value)) * share;
   if (radius > 0 && touching > dual) {
-    return {value - touching, 1 + gamma * share};
+    return {value - std::min(touching, felt.cap), touching < felt.cap ? 1 + gamma * share : 1};
   }
   return {value - dual, 1 + stiffness};
 }
@@ -59,22 +62,24 @@ void add_layer(double middle, double width, std::vector<double>& breaks) {
   }
 }
 
-// The field v₀ + Rzv of a sample as a function of t₀ (eqs 109-110). `height` is 1 + z, which keeps
-// its digits near the worst point.
-PiecewiseField sample_field(const Coupling& coupling, double radius, double t, double height) {
-  const double gamma = coupling.gamma();
-  const double complement = coupling.complement();
-  const double drive = coupling.drive;
+// The field v₀ + Rzv of a sample, with the intercept, as a function of t₀ (eqs 109-110). `height`
+// is 1 + z, which keeps its digits near the worst point.
+PiecewiseField sample_field(const Felt& felt, double radius, const Joints<Single>& joints, double t,
+                            double height) {
+  const double gamma = felt.gamma();
+  const double complement = felt.complement();
+  const double drive = felt.drive;
   const double softness = 1 / (1 + gamma * radius * radius);
   const double reach = radius * t;
   const double lowest = (drive * (1 + radius * radius) - complement * reach) * softness;
   const double spread = radius * (t - radius * drive) * softness;
-  const Line embedded{drive, complement};
+  const Line capped{felt.shift + felt.cap + radius * joints.left[0] * (height - 1), 1};
+  const Line embedded{felt.shift + drive, complement};
   const double slope = (complement + height * gamma * radius * radius) * softness;
-  const Line touching{lowest + height * spread, slope};
-  const Line interior{reach * (height - 1), 1};
-  const double embedded_below = radius > 0 ? (drive - t / radius) / gamma : -HUGE_VAL;
-  return {{embedded, touching, interior}, {embedded_below, coupling.kappa() + reach}};
+  const Line touching{felt.shift + lowest + height * spread, slope};
+  const Line interior{felt.shift + reach * (height - 1), 1};
+  return {{capped, embedded, touching, interior},
+          {joints.capped[0], joints.embedded[0], joints.interior[0]}};
 }
 
 }  // namespace
@@ -96,53 +101,61 @@ Integral SphereLaws::over_t(const Measure::Integrand& integrand, const Measure::
   return chi_->integrate(integrand, ceiling, std::move(breaks));
 }
 
-Integral SphereLaws::weight(const Coupling& coupling, Regime regime) const {
+Integral SphereLaws::weight(const Felt& felt, Regime regime) const {
   const auto at = [&](double t, double /*allowance*/) {
-    const auto [lower, upper] = sample_field(coupling, radius_, t, 0).joints;
+    const Joints<Single> joints(felt, radius_, Single(t));
+    const bool stays_spread = radius_ == 0 || joints.left[0] > 0;
+    const double lower = stays_spread ? -HUGE_VAL : joints.embedded[0];
+    const double upper = joints.interior[0];
     if (regime == Regime::kTouching) {
-      return normal_tail(lower) - normal_tail(upper);
+      return upper > 0 ? normal_tail(lower) - normal_tail(upper)
+                       : normal_cdf(upper) - normal_cdf(lower);
     }
     return regime == Regime::kInterior ? normal_tail(upper) : normal_cdf(lower);
   };
-  std::vector<double> breaks;
-  add_layer(coupling.drive * radius_, coupling.gamma() * radius_, breaks);
-  add_layer(0, 1 / radius_, breaks);
+  std::vector<double> breaks{felt.cap * radius_};
+  add_layer(felt.drive * radius_, felt.gamma() * radius_, breaks);
+  add_layer(interior_layer(felt, radius_), 1 / radius_, breaks);
   // Each weight is monotonic in t.
   return over_t(at, [&](double a, double b) { return std::max(at(a, 0), at(b, 0)); }, breaks);
 }
 
-Integral SphereLaws::distribution(const Coupling& coupling, Field field, double value,
-                                  bool density) const {
+Integral SphereLaws::distribution(const Felt& felt, Field field, double value, bool density) const {
   if (field == Field::kAxes) {
-    return axes_distribution(coupling, value, density);
+    return axes_distribution(felt, value, density);
   }
-  const auto limit = [&](double t) { return threshold(coupling, radius_, field, value, t); };
-  // The threshold is constant up to a kink, then linear in t; the density peaks where it is 0.
-  const double dual = std::max(0.0, dual_at(coupling, value));
+  const auto limit = [&](double t) { return threshold(felt, radius_, field, value, t); };
+  // The threshold is constant up to a kink, then linear in t; the density peaks where it is 0. That
+  // of the centre is constant again once the dual weight is at its cap.
+  const double dual = dual_at(felt, value);
   const double kink =
-      dual > 0 || field == Field::kLowest ? dual * radius_ : (value - coupling.kappa()) / radius_;
-  const double rise = limit(kink + 1).t0 - limit(kink).t0;
-  std::vector<double> breaks{kink};
+      dual > 0 || field == Field::kLowest ? dual * radius_ : (value - felt.kappa()) / radius_;
+  const double length = field == Field::kCenter && felt.cap * radius_ < 1 ? felt.cap * radius_ : 1;
+  const double rise = (limit(kink + length).t0 - limit(kink).t0) / length;
+  std::vector<double> breaks{kink, kink + felt.cap * radius_};
   add_layer(std::max({0.0, kink, kink - limit(kink).t0 / rise}), 1 / std::abs(rise), breaks);
   const auto at = [&](double t, double /*allowance*/) { return probability(limit(t), density); };
   const auto ceiling = [&](double lower, double upper) {
     const Threshold a = limit(lower);
     const Threshold b = limit(upper);
     const auto [least, most] = std::minmax(a.t0, b.t0);
-    return probability({density ? std::clamp(0.0, least, most) : most, std::max(a.slope, b.slope)},
-                       density);
+    // Between two kinks the slope is steeper than at either end.
+    const double slope = std::max({a.slope, b.slope, limit(kink + length / 2).slope});
+    return probability({density ? std::clamp(0.0, least, most) : most, slope}, density);
   };
   return over_t(at, ceiling, breaks);
 }
 
 // Inverts eq 110: v is at most t, and below that t - λR.
-Integral SphereLaws::axes_distribution(const Coupling& coupling, double value, bool density) const {
+Integral SphereLaws::axes_distribution(const Felt& felt, double value, bool density) const {
   if (!chi_ || !(value > 0)) {
     return {0, true};
   }
-  const double width = coupling.gamma() * radius_;
-  const double interior = coupling.kappa() + radius_ * value;
+  const double width = felt.gamma() * radius_;
+  const double interior = felt.kappa() + radius_ * value;
   const double slope = radius_ + 1 / width;
+  const double last =
+      value + (radius_ > 0 ? felt.cap * radius_ : 0);  // The cap shrinks no longer t.
   if (density && radius_ == 0) {
     return {chi_->density(value), true};
   }
@@ -150,19 +163,23 @@ Integral SphereLaws::axes_distribution(const Coupling& coupling, double value, b
     if (t <= value) {
       return density ? 0.0 : 1.0;
     }
-    return probability({interior - (t - value) / width, slope}, density);
+    return t > last ? 0.0 : probability({interior - (t - value) / width, slope}, density);
   };
-  std::vector<double> breaks{value};
+  std::vector<double> breaks{value, last};
   add_layer(value + width * interior, width, breaks);
   Integral result = chi_->integrate(
       at, [&](double lower, double /*upper*/) { return density ? slope : at(lower, 0); }, breaks);
-  result.value += density ? chi_->density(value) * normal_tail(interior) : 0;
+  if (density) {
+    result.value += chi_->density(value) * normal_tail(interior);
+    result.value += last < kInfinity ? chi_->density(last) * normal_cdf(interior - felt.cap) : 0;
+  }
   return result;
 }
 
-Integral SphereLaws::sample_error(const Coupling& coupling, double sigma) const {
+Integral SphereLaws::sample_error(const Felt& felt, double sigma) const {
   const auto error = [&](double t, double height) {
-    return negative_probability(sample_field(coupling, radius_, t, height), sigma);
+    const Joints<Single> joints(felt, radius_, Single(t));
+    return negative_probability(sample_field(felt, radius_, joints, t, height), sigma);
   };
   const auto height_at = [](double angle) { return 2 * std::pow(std::sin(angle / 2), 2); };
   bool converged = true;
@@ -182,7 +199,8 @@ Integral SphereLaws::sample_error(const Coupling& coupling, double sigma) const 
     return result.value;
   };
   // Without noise there is a kink where misclassified spheres stop being embedded.
-  const double kink = sigma < 0.3 ? radius_ * coupling.drive / coupling.complement() : 0;
+  const double kink =
+      sigma < 0.3 || felt.cap < kInfinity ? radius_ * dual_at(felt, -felt.shift) : 0;
   const Integral result =
       over_t(over_z, [&](double /*lower*/, double upper) { return error(upper, 0); }, {kink});
   return {result.value, result.converged && converged};

@@ -29,6 +29,7 @@ class Shape:
 def sphere(radius: float, dim: int, /) -> Shape: ...
 def ellipsoid(radii: _Floats, /) -> Shape: ...
 def cloud(points: _Floats, /) -> Shape: ...
+def loose_cloud(points: _Floats, /) -> Shape: ...
 def simplex(n_points: int, /) -> Shape: ...
 
 # The solver. Each function returns one result for each value of c in the options.
@@ -97,7 +98,7 @@ def solve_lazy(
 class Law(Enum):
     error = 0
     regime = 1
-    dual = 2
+    slack = 2
     cdf = 3
     pdf = 4
 
@@ -105,6 +106,15 @@ class Field(Enum):
     field = 0
     center_field = 1
     axis_field = 2
+
+class Loss(Enum):
+    l2 = 0
+    l1 = 1
+
+class Side(Enum):
+    either = 0
+    common = 1
+    rare = 2
 
 class Slopes(Enum):
     none = 0
@@ -114,16 +124,20 @@ class Capacities:
     soft: Final[float]
     hard: Final[float]
     drive: Final[float]
+    common: Final[float]
     converged: Final[bool]
 
 class _Measurement:
     displacements: _Floats
     overlaps: _Floats
+    commons: _Floats
     soft_loads: _Floats
     displacement_by_drive: float
     displacement_by_gamma: float
     overlap_by_drive: float
     overlap_by_gamma: float
+    common_by_drive: float
+    common_by_gamma: float
 
 class _Limits:
     capacities: Capacities
@@ -132,6 +146,7 @@ class _Limits:
 class _Saddle:
     drive: float
     ck: float
+    common: float
     k: float
     converged: bool
     last: _Measurement
@@ -139,6 +154,7 @@ class _Saddle:
 class _Saddles:
     drive: _Floats
     ck: _Floats
+    common: _Floats
     k: _Floats
     converged: NDArray[np.bool_]
 
@@ -155,11 +171,11 @@ class _Anchors:
     terms: _Floats
 
 class Population:
-    def __init__(self, n_replicates: int, /) -> None: ...
-    def add_sphere(self, weight: float, norm: float, radius: float, dim: float, /) -> None: ...
-    def add_sampled(self, weight: float, norm: float, shape: Shape, draws: _Floats) -> None: ...
+    def __init__(self, n_replicates: int, loss: Loss, /) -> None: ...
+    def add_sphere(self, weight: float, norm: float, side: Side, radius: float, dim: float, /) -> None: ...
+    def add_sampled(self, weight: float, norm: float, side: Side, shape: Shape, draws: _Floats) -> None: ...
     def measure(
-        self, drive: float, ck: float, slopes: Slopes, n_threads: int, /
+        self, drive: float, ck: float, slopes: Slopes, tolerance: float, n_threads: int, /
     ) -> _Measurement: ...
     def capacities(self, guess: float, tolerance: float, n_threads: int, /) -> _Limits: ...
     def solve_sampled(
@@ -169,27 +185,28 @@ class Population:
         c: float,
         drive: float,
         ck: float,
+        common: float,
         tolerance: float,
         n_threads: int,
         /,
     ) -> _Saddle: ...
     def solve_exact(
-        self, limits: Capacities, alpha: _Floats, c: _Floats, grain: int, n_threads: int, /
+        self, limits: Capacities, alpha: _Floats, c: _Floats, tolerance: float, grain: int, n_threads: int, /
     ) -> _Saddles: ...
 
+def feel(drive: _Floats, ck: _Floats, common: _Floats, loss: Loss, side: Side, norm: float, /) -> _Floats: ...
 def sphere_law(
     radius: float,
     dim: float,
     law: Law,
     field: Field,
-    drive: _Floats,
-    ck: _Floats,
+    felts: _Floats,
     argument: _Floats,
     n_threads: int,
     /,
 ) -> _Integrals: ...
 def anchors(
-    shape: Shape, draws: _Floats, drive: float, ck: float, iterate: bool, n_threads: int, /
+    shape: Shape, draws: _Floats, drive: float, ck: float, cap: float, iterate: bool, n_threads: int, /
 ) -> _Anchors: ...
 
 # Measured data

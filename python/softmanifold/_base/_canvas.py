@@ -46,20 +46,26 @@ def colors(count: int) -> list[Any]:
     return list(colormaps["viridis"](np.linspace(0, 0.9, count)))
 
 
-def set_scale(ax: Axes, x: ArrayLike, prefer_logarithmic: bool = False) -> bool:
-    """Make the x axis logarithmic if that spreads the values more evenly, and say if it did."""
+def is_logarithmic(x: ArrayLike, preferred: bool = False) -> bool:
+    """Return whether a logarithmic axis spreads the values more evenly, or is preferred and can."""
     values = np.unique(np.asarray(x, dtype=float))
-    logarithmic = len(values) > 1 and values[0] > 0
-    if logarithmic and not prefer_logarithmic:
-        widest, widest_log = (np.diff(v).max() / np.ptp(v) for v in (values, np.log(values)))
-        logarithmic = values[-1] > 10 * values[0] and widest_log < widest
+    if len(values) < 2 or values[0] <= 0:
+        return False
+    widest, widest_log = (np.diff(v).max() / np.ptp(v) for v in (values, np.log(values)))
+    return preferred or bool(values[-1] > 10 * values[0] and widest_log < widest)
+
+
+def set_scale(ax: Axes, x: ArrayLike, prefer_logarithmic: bool = False) -> bool:
+    """Make the x axis logarithmic if `is_logarithmic`, and say if it did."""
+    values = np.unique(np.asarray(x, dtype=float))
+    logarithmic = is_logarithmic(values, prefer_logarithmic)
     ax.set_xscale("log" if logarithmic else "linear")
     if logarithmic and 5 * values[0] <= values[-1] < _FEW_DECADES * values[0]:
         # Matplotlib's own labels for such a range overlap.
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         ax.xaxis.set_major_formatter("{x:g}")
         ax.xaxis.set_minor_formatter(NullFormatter())
-    return bool(logarithmic)
+    return logarithmic
 
 
 def measured(ax: Axes, x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, **style: Any) -> None:

@@ -1,13 +1,10 @@
 """The fields y(w·x + b) of a classifier on manifolds, and the error rates that follow."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.special import ndtr
 
 from softmanifold._base._checks import Floats
 from softmanifold.manifolds import Oracle, Samples, _AnyManifolds, _project, _ShapedManifolds
-from softmanifold.shapes import Shape
 
 REGIMES = ("interior", "touching", "embedded")
 """How a manifold's fields lie against its margin: clear of it, meeting it, or all on it."""
@@ -49,22 +46,9 @@ def sample_error(
     return float(_shape_errors(manifolds, y, weights, intercept, noise).mean())
 
 
-def shape_errors(
-    shape: Shape, middles: Floats, v: Floats, heights: tuple[Floats, Floats] | None = None
-) -> Callable[[float], Floats]:
-    """Return eq 46 as a function of the noise, for n fields on a shape's centre and its axes.
-
-    `heights` are samples of z (eq 45) and their masses, with n rows. Without them the average is
-    exact: over the vertices, or by quadrature.
-    """
-    if heights is None and (vertices := shape._vertices()) is not None:
-        fields = middles[:, np.newaxis] + v @ vertices.T
-        return lambda noise: np.einsum("ij->i", error_rate(fields, noise)) / len(vertices)
-    reaches = -np.vecdot(shape._worst_point(v), v)
-    if heights is None:
-        return lambda noise: _surface_error(middles, reaches, shape.dim, noise)
-    fields = middles[:, np.newaxis] + reaches[:, np.newaxis] * heights[0]
-    return lambda noise: np.vecdot(heights[1], error_rate(fields, noise))
+def sample_fields(points: Floats, middles: Floats, v: Floats) -> Floats:
+    """Return the fields of m points, shape (n, m), for n fields on a shape's centre and axes."""
+    return middles[:, np.newaxis] + v @ points.T
 
 
 def _sample_fields(samples: Samples, y: Floats, weights: Floats, intercept: float) -> Floats:
@@ -79,7 +63,12 @@ def _shape_errors(
     errors = error_rate(middles, noise)
     for shape, members, places in manifolds._batches():
         v = y[members, np.newaxis] * along_axes[places]
-        errors[members] = shape_errors(shape, middles[members], v)(noise)
+        if (points := shape._vertices()) is not None:
+            fields = sample_fields(points, middles[members], v)
+            errors[members] = error_rate(fields, noise).mean(axis=1)
+        else:
+            reaches = -np.vecdot(shape._worst_point(v), v)
+            errors[members] = _surface_error(middles[members], reaches, shape.dim, noise)
     return errors
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold._model import _fields
 from softmanifold._model._classifier import Classifier
@@ -196,13 +197,21 @@ class Solution:
         """Return labels +1 or -1, shape (n,), for samples of shape (n, N)."""
         return self.classifier.predict(X)
 
-    def sample_error(self, sigma: float = 0.0) -> float:
-        """Return `Classifier.sample_error` on the training manifolds, at noise level `sigma`."""
-        return self.classifier.sample_error(self._problem.manifolds, self._labels(), sigma)
+    def sample_error(self, sigma: ArrayLike = 0.0) -> Any:
+        """Return `Classifier.sample_error` on the training manifolds, at noise level `sigma`.
 
-    def manifold_error(self, sigma: float = 0.0) -> float:
-        """Return `Classifier.manifold_error` on the training manifolds, at noise level `sigma`."""
-        return self.classifier.manifold_error(self._problem.manifolds, self._labels(), sigma)
+        An array of levels gives an array of its shape, and one level a float.
+        """
+        return self._at_levels(self.classifier.sample_error, sigma)
+
+    def manifold_error(self, sigma: ArrayLike = 0.0) -> Any:
+        """Return `Classifier.manifold_error` on the training manifolds; see `sample_error`."""
+        return self._at_levels(self.classifier.manifold_error, sigma)
+
+    def _at_levels(self, error: Callable[..., float], sigma: ArrayLike) -> Any:
+        levels, y = _checks.real_array("sigma", sigma), self._labels()
+        errors = [error(self._problem.manifolds, y, level) for level in levels.ravel().tolist()]
+        return np.reshape(errors, levels.shape) if levels.ndim else errors[0]
 
     def _labels(self) -> Floats | dict[Any, float]:
         # A mapping is never ambiguous, as an array is when every group has one sample.

@@ -12,12 +12,14 @@ from softmanifold import theory as engine
 from softmanifold.cli import _options, _output
 from softmanifold.cli._program import ExitCode
 from softmanifold.cli._shapes import shapes_from, variant_options
-from softmanifold.shapes import Ellipsoid, Point, Shape
+from softmanifold.shapes import Ellipsoid, Shape
 from softmanifold.theory import _arguments
 
-_MAX_ROWS = 1_000_000
-_ESTIMATES = ("q", "k", "ck", "manifold_error", "mean_slack", "radius", "dimension")
+# The first draws of a wider ellipsoid alone take 4 GB.
+_MAX_SIZE = 1_000_000
+_ESTIMATES = ("q", "k", "ck", "intercept", "manifold_error", "mean_slack", "radius", "dimension")
 _COLUMNS = ("alpha", "c", "sigma", "q", "k", "ck", "error", "manifold_error")
+_BY_CLASS = {"positive_error": 1, "negative_error": -1}
 
 
 @click.command(
@@ -35,11 +37,22 @@ _COLUMNS = ("alpha", "c", "sigma", "q", "k", "ck", "error", "manifold_error")
 @_options.numbers("--sigma", help="Noise on the test samples.  [default: 0]")
 @click.option(
     "--slack",
-    type=click.Choice(["manifold", "center"]),
+    type=click.Choice(["manifold", "center", "point"]),
     default="manifold",
-    help="Whether a slack constrains a manifold's worst point or its centre.",
+    help="Whether a slack constrains a manifold's worst point, its centre, or each point.",
 )
-@click.option("--margin", default=0.0, help="Margin 1/sqrt(q) of the hard capacity.")
+@click.option(
+    "--penalty", type=click.Choice(["l2", "l1"]), default="l2", help="Squared or plain slacks."
+)
+@click.option(
+    "--intercept/--no-intercept",
+    "--fit-intercept",
+    "fit_intercept",
+    default=False,
+    help="Fit an unpenalised bias.",
+)
+@click.option("--positive-fraction", default=0.5, help="Share of positive labels.")
+@click.option("--margin", default=0.0, help="Margin 1/sqrt(q) of the hard capacity; may be negative.")
 @click.option(
     "--method",
     type=click.Choice(["exact", "effective-sphere", "fixed-sphere"]),
@@ -56,7 +69,6 @@ def theory(
     c: list[float],
     optimal_c: bool,
     sigma: list[float],
-    slack: str,
     margin: float,
     as_json: bool,
     **options: Any,
@@ -71,17 +83,18 @@ def theory(
         raise click.UsageError("give either -c or --optimal-c")
     if not alpha and (c or sigma or optimal_c):
         raise click.UsageError("-c, --optimal-c and --sigma need --alpha")
+    axes = [alpha, c or [10.0], sigma or [0.0]]
+    _arguments.check_grid("--alpha, -c and --sigma", math.prod(map(len, axes)))
+    _arguments.margin(margin)
     shape = _shape(options)
-    result: dict[str, Any] = {"shape": _describe(shape), "slack": slack}
-    result |= {name: options[name] for name in ("method", "seed")}
+    result: dict[str, Any] = {"shape": _describe(shape)}
+    for name in ("slack", "penalty", "fit_intercept", "positive_fraction", "method", "seed"):
+        result[name] = options[name]
     if alpha:
-        axes = [alpha, c or [10.0], sigma or [0.0]]
-        result |= _predictions(shape, axes, optimal_c, {"slack": slack, **options})
-    # Centre slack trains on points.
-    trained = shape if slack == "manifold" else Point()
+        result |= _predictions(shape, axes, optimal_c, options)
     result |= {
         "margin": margin,
-        "capacity": dataclasses.asdict(engine.capacity(trained, margin, **options)),
+        "capacity": dataclasses.asdict(engine.capacity(shape, margin, **options)),
     }
     if as_json:
         _output.print_json(result)
@@ -100,6 +113,13 @@ def _shape(options: dict[str, Any]) -> Shape:
             raise click.UsageError("--radii takes no --radius, --dim, --exponent or --points")
         return Ellipsoid(radii)
     radius, dim = given["radius"], given["dim"]
+    if given["exponent"] is not None or given["points"] is not None:
+        for name in ("dim", "points"):
+            if (given[name] or 0) > _MAX_SIZE:
+                raise ValueError(
+                    f"--{name} is {given[name]:.0f}; for an ellipsoid or a cloud the limit is "
+                    f"{_MAX_SIZE}"
+                )
     given["radius"] = [] if radius is None else [radius]
     given["dim"] = [] if dim is None else [int(dim) if dim.is_integer() else dim]
     return shapes_from(given)[0]
@@ -115,11 +135,8 @@ def _predictions(
     shape: Shape, axes: list[list[float]], optimal_c: bool, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Return numbers for a single combination, and otherwise lists with an entry for each."""
-    n_rows = math.prod(map(len, axes))
-    if n_rows > _MAX_ROWS:
-        raise ValueError(f"--alpha, -c and --sigma give {n_rows} rows; the limit is {_MAX_ROWS}")
     # Checked here, so that a message gives the place in the user's list, not in the grid.
-    _arguments.load(np.squeeze(axes[0]))
+    _arguments.load(np.squeeze(axes[0]), options["penalty"])
     _arguments.penalty(np.squeeze(axes[1]))
     _arguments.non_negative("sigma", np.squeeze(axes[2]))
     alpha, c, sigma = np.meshgrid(*axes, indexing="ij", sparse=True)
@@ -127,18 +144,23 @@ def _predictions(
         c = engine.optimal_c(shape, alpha, sigma, **options)
     state = engine.predict(shape, alpha, c, **options)
     columns = {"alpha": alpha, "c": c, "sigma": sigma}
-    columns |= {"error": state.error(sigma), "error_stderr": state.error_stderr(sigma)}
+    for name, label in ({"error": None} | (_BY_CLASS if options["fit_intercept"] else {})).items():
+        columns[name] = state.error(sigma, label=label)
+        columns[f"{name}_stderr"] = state.error_stderr(sigma, label=label)
     names = [name + end for name in _ESTIMATES for end in ("", "_stderr")]
     columns |= {name: getattr(state, name) for name in [*names, "converged", "n_draws"]}
     flat = (each.ravel() for each in np.broadcast_arrays(*columns.values()))
     return {
-        name: each[0] if n_rows == 1 else each for name, each in zip(columns, flat, strict=True)
+        name: each[0] if len(each) == 1 else each for name, each in zip(columns, flat, strict=True)
     }
 
 
 def _print(result: Mapping[str, Any]) -> None:
     capacity = result["capacity"]
     lines = {"Shape": f"{result['shape']}, {result['slack']} slack"}
+    lines["Shape"] += ", l1 penalty" if result["penalty"] == "l1" else ""
+    if result["fit_intercept"]:
+        lines["Labels"] = f"{result['positive_fraction']:g} positive, with an intercept"
     at_margin = f" at margin {result['margin']:g}" if result["margin"] else ""
     lines["Soft capacity"] = _cells(capacity, "soft")[0]
     lines["Hard capacity"] = _cells(capacity, "hard")[0] + at_margin
@@ -148,7 +170,8 @@ def _print(result: Mapping[str, Any]) -> None:
         lines["Method"] = f"{result['method']}, seed {result['seed']}"
     _output.print_summary(lines)
     if "q" in result:
-        columns = [[name, *_cells(result, name)] for name in _COLUMNS]
+        names = [*_COLUMNS, *(["intercept", *_BY_CLASS] if result["fit_intercept"] else [])]
+        columns = [[name, *_cells(result, name)] for name in names]
         click.echo()
         _output.print_table(list(zip(*columns, strict=True)), str.rjust)
 

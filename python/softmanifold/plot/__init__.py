@@ -4,6 +4,7 @@
 from softmanifold.analysis._plots import geometry, layers, manifolds, predicted_error
 from softmanifold.plot._fits import extrapolation, sphere_fit
 from softmanifold.plot._overparameterized import descent, risks, support_vectors
+from softmanifold.plot._phases import phase_diagram
 from softmanifold.studies._scaling_plots import scaling, transition
 from softmanifold.studies._sweep_plot import sweep
 
@@ -13,6 +14,7 @@ __all__ = [
     "geometry",
     "layers",
     "manifolds",
+    "phase_diagram",
     "predicted_error",
     "risks",
     "scaling",

@@ -18,7 +18,7 @@ study, so none of its names is public.
 from softmanifold.runner._grid import axis as _axis
 from softmanifold.runner._job import Job as _Job
 from softmanifold.runner._job import Study as _Study
-from softmanifold.runner._progress import progress_bar as _progress_bar
+from softmanifold._base._progress import progress_bar as _progress_bar
 from softmanifold.runner._runner import Runner as _Runner
 from softmanifold.runner._tables import Tables as _Tables
 from softmanifold.runner._tables import summarize as _summarize

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from softmanifold._base import _checks, _version
 from softmanifold.runner._job import Job, Study
 from softmanifold.runner._local import run_locally
-from softmanifold.runner._progress import progress_bar
+from softmanifold._base._progress import progress_bar
 from softmanifold.runner._store import Store
 from softmanifold.runner._task import ANOTHER_INSTANCE, FAILED, UNFINISHED, Row, Task
 

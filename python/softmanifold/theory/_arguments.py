@@ -21,6 +21,7 @@ _DIM_RANGE = (1e-3, 1e8)
 _MAX_NORM_RATIO = 1e12
 # Results and working arrays kept for each broadcast element.
 _BYTES_PER_ELEMENT = 400
+MAX_GRID = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,11 @@ def in_range(name: str, value: ArrayLike, lowest: float, highest: float, rule: s
     return array
 
 
-def load(alpha: ArrayLike) -> Floats:
+def load(alpha: ArrayLike, penalty: str = "l2") -> Floats:
     """Check the load α."""
+    if penalty == "l1":
+        # The cap on a point's dual weight is then so small that its averages cancel.
+        return in_range("alpha", alpha, _SMALLEST, 1e8, "positive, from 1e-30 to 1e8 under penalty='l1'")
     return in_range("alpha", alpha, _SMALLEST, _LARGEST, "positive, from 1e-30 to 1e30")
 
 
@@ -68,9 +72,23 @@ def penalty(c: ArrayLike) -> Floats:
     return in_range("c", c, _SMALLEST, math.inf, "positive, from 1e-30 to inf")
 
 
+def margin(value: ArrayLike) -> float:
+    """Check the margin of a hard capacity."""
+    array = in_range("margin", value, -_LARGEST, _LARGEST, "a number from -1e30 to 1e30")
+    if array.ndim:
+        raise ValueError(f"margin must be a single number, got shape {array.shape}")
+    return float(array)
+
+
 def non_negative(name: str, value: ArrayLike) -> Floats:
-    """Check a noise level or a margin."""
+    """Check a noise level."""
     return in_range(name, value, 0, _LARGEST, "non-negative, at most 1e30")
+
+
+def check_grid(what: str, count: int) -> None:
+    """Refuse a grid of too many points, if each is a search or a solve on draws."""
+    if count > MAX_GRID:
+        raise ValueError(f"{what} give {count} combinations; the limit is {MAX_GRID}")
 
 
 def broadcast(**arrays: Any) -> tuple[Any, ...]:

@@ -12,8 +12,9 @@ from dataclasses import replace
 import numpy as np
 
 from softmanifold._base._checks import Floats
+from softmanifold.theory._coupling import Coupling
 from softmanifold.theory._draws import N_REPLICATES, stderr
-from softmanifold.theory._members import Coupling, EffectiveSphere, Share, SphereMember
+from softmanifold.theory._members import EffectiveSphere, Share, SphereMember
 from softmanifold.theory._population import FIRST_PAIRS, Population
 from softmanifold.theory._sampled import SampledMember
 from softmanifold.theory._solvers import Limit, Part, Solver, by_quadrature, quadrature_limit
@@ -31,6 +32,13 @@ class EffectiveSolver(Solver):
 
     def __init__(self, population: Population, margin: float = 0.0) -> None:
         super().__init__(population, margin)
+        formulation = population.formulation
+        if formulation.slack == "point" or not formulation.is_balanced:
+            what = "slack='point'" if formulation.is_balanced else "an intercept on unequal classes"
+            raise ValueError(
+                f"method='effective-sphere' and 'fixed-sphere' have no theory for {what}; "
+                "use method='exact'"
+            )
         self._limits: dict[int, Limit] = {}
 
     def limit_on(self, n_pairs: int) -> Limit:
@@ -43,8 +51,8 @@ class EffectiveSolver(Solver):
                 lambda shares: Coupling.at(quadrature_limit(shares, 0.0).drive[0], 0.0),
             )
             hard_spheres = self._hard_spheres(n_pairs, spheres)
-            soft = [quadrature_limit(_column(spheres, j), 0.0) for j in _COLUMNS]
-            hard = [quadrature_limit(_column(hard_spheres, j), self.margin) for j in _COLUMNS]
+            soft = [quadrature_limit(column(spheres, j), 0.0) for j in _COLUMNS]
+            hard = [quadrature_limit(column(hard_spheres, j), self.margin) for j in _COLUMNS]
             self._limits[n_pairs] = Limit(
                 spheres,
                 np.concatenate([limit.soft for limit in soft]),
@@ -64,7 +72,7 @@ class EffectiveSolver(Solver):
         def respond(shares: _Shares) -> Coupling:
             return by_quadrature(shares, np.array([alpha]), np.array([c]), 1).coupling
 
-        start = respond(_column((previous or limit).shares, 0))
+        start = respond(column((previous or limit).shares, 0))
         spheres, settled = self._settle(n_pairs, start, respond)
         return _solve(spheres, alpha, c, n_pairs, settled)
 
@@ -78,7 +86,7 @@ class EffectiveSolver(Solver):
         geometry = self._geometry(n_pairs, start)
         damping, last_change = 1.0, np.zeros_like(geometry[..., 0])
         for _ in range(_MAX_TURNS):
-            coupling = respond(_column(self._spheres(n_pairs, geometry), 0))
+            coupling = respond(column(self._spheres(n_pairs, geometry), 0))
             measured = self._geometry(n_pairs, coupling)
             noise = stderr(measured) + 1e-9 * measured[..., 0] + 1e-300
             change = (measured - geometry)[..., 0] / noise
@@ -94,7 +102,7 @@ class EffectiveSolver(Solver):
         both = np.array([[0.0], [1.0]])
         return np.array(
             [
-                share.member.law("geometry", coupling.for_norm(share.norm), both)
+                share.member.law("geometry", share.felt(coupling), both)
                 for share in self.population.shares(n_pairs)
                 if isinstance(share.member, SampledMember)
             ]
@@ -130,9 +138,10 @@ class FixedSphereSolver(EffectiveSolver):
         return soft_spheres
 
 
-def _column(shares: _Shares, column: int) -> _Shares:
+def column(shares: _Shares, index: int) -> _Shares:
+    """Replace each `EffectiveSphere` by one of its spheres."""
     return tuple(
-        replace(share, member=share.member.columns[column])
+        replace(share, member=share.member.columns[index])
         if isinstance(share.member, EffectiveSphere)
         else share
         for share in shares
@@ -142,11 +151,12 @@ def _column(shares: _Shares, column: int) -> _Shares:
 def _solve(spheres: _Shares, alpha: float, c: float, n_pairs: int, settled: bool) -> Part:
     """Solve the spheres of the estimate, and those of each replicate."""
     parts = [
-        by_quadrature(_column(spheres, j), np.array([alpha]), np.array([c]), 1) for j in _COLUMNS
+        by_quadrature(column(spheres, j), np.array([alpha]), np.array([c]), 1) for j in _COLUMNS
     ]
     coupling = Coupling(
         np.hstack([part.coupling.drive for part in parts]),
         np.hstack([part.coupling.ck for part in parts]),
+        np.hstack([part.coupling.common for part in parts]),
     )
     k = np.hstack([part.k for part in parts])
     return Part(spheres, coupling, k, parts[0].converged & settled, n_pairs)

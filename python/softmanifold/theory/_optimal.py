@@ -1,11 +1,10 @@
-"""The penalty c that gives the fewest errors on noisy samples."""
+"""The penalty c that gives the fewest errors on noisy samples, and its phase diagram."""
 
 from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,27 +12,55 @@ from scipy.special import ndtr
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._progress import progress_bar
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.shapes import Mixture, Shape
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Sampling, Values, values
-from softmanifold.theory._members import (
-    CenterMember,
-    Coupling,
-    EffectiveSphere,
-    Share,
-    SphereMember,
-)
+from softmanifold.theory._coupling import Coupling, Formulation
+from softmanifold.theory._laws import Laws
+from softmanifold.theory._members import CenterMember, Share, SphereMember
 from softmanifold.theory._population import FIRST_PAIRS, Population
-from softmanifold.theory._predict import SOLVERS
-from softmanifold.theory._solvers import Part, Solver, by_quadrature
+from softmanifold.theory._predict import solver_for
+from softmanifold.theory._search import Search
+from softmanifold.theory._solvers import Solver, by_quadrature
 
-# The search is in log c: a scan in steps of a decade, at least this many either way, then Brent.
-_STEP = math.log(10)
-_SCAN = 2
-_LOG_RANGE = math.log(1e30)
-# Errors closer than this, relative, are the same to the quadrature.
-_TIE = 1e-9
+
+class NoOptimumWarning(UserWarning):
+    """Every c is equally bad, because the load is above the soft capacity."""
+
+
+@dataclass(frozen=True, eq=False)
+class PhaseDiagram:
+    """The best c at each of A loads and S noise levels. `sm.plot.phase_diagram` draws it.
+
+    Attributes
+    ----------
+    alpha : ndarray, shape (A,)
+    sigma : ndarray, shape (S,)
+    c : ndarray, shape (A, S)
+        ``inf`` where the error keeps falling as c grows, and NaN where c does not matter.
+    error, error_stderr : ndarray, shape (A, S)
+        The error on noisy samples at that c. The standard error covers the draws, and is 0 where
+        nothing was sampled.
+    c_matters : ndarray of bool, shape (A, S)
+        False where every c gives the same error: from the soft capacity on, and wherever the
+        differences are too small to resolve.
+    soft_capacity, hard_capacity : float
+        As `capacity` gives them.
+    converged : bool
+        Whether every state that was tried converged.
+    """
+
+    alpha: Floats
+    sigma: Floats
+    c: Floats
+    error: Floats
+    error_stderr: Floats
+    c_matters: NDArray[np.bool_]
+    soft_capacity: float
+    hard_capacity: float
+    converged: bool
 
 
 def optimal_c(
@@ -42,75 +69,200 @@ def optimal_c(
     sigma: ArrayLike,
     slack: str = "manifold",
     *,
+    penalty: str = "l2",
+    fit_intercept: bool = False,
+    positive_fraction: float = 0.5,
     rule: str = "exact",
     method: str = "exact",
     seed: int = 0,
     rtol: float = 5e-3,
     max_draws: int = 2**20,
     n_threads: int | None = None,
+    progress: bool = False,
 ) -> Values:
     """Return the c that minimises ``predict(shape, alpha, c, slack).error(sigma)``.
 
     The minimum is flat, so a c within a factor of two is usually as good. Where every c gives the
-    same error, as above the soft capacity, the canonical choice is returned.
+    same error the canonical choice is returned; `phase_diagram` tells those places apart.
 
     Parameters
     ----------
     shape : Shape or Mixture
     alpha, sigma : float or array_like
-        The load and the noise level. They broadcast.
-    slack : {"manifold", "center"}
+        The load and the noise level. They broadcast, and entries of one load share their work.
+    slack, penalty, fit_intercept, positive_fraction
+        As for `predict`.
     rule : {"exact", "snr", "canonical"}
         Minimise the error itself; maximise the signal-to-noise ratio (eq 18); or take 1/(ασ²),
         which is eq 19 with its missing 1/α. The last two are for points and for centre slack, where
-        σ² + R̂² replaces σ² (eq 29), and need centres of one norm.
+        σ² + R̂² replaces σ² (eq 29). They need centres of one norm, the squared penalty, and no
+        intercept on unequal classes.
     method, seed, rtol, max_draws, n_threads
-        As for `predict`. Every c is tried on the same draws: those that q needs at the canonical c.
+        As for `predict`. Every c is tried on the same draws: those that q needs at c = 1/α.
+    progress : bool
+        Whether to show a progress bar on standard error.
 
     Returns
     -------
     float or ndarray
         ``inf`` where the error keeps falling as c grows. Where it keeps falling as c shrinks, a c
         so small that the limit is reached.
+
+    Warns
+    -----
+    NoOptimumWarning
+        If a load is at or above the soft capacity.
+    ConvergenceWarning
+        If a state that was tried did not converge.
     """
     rule = _checks.choice("rule", rule, ["exact", "snr", "canonical"])
-    solver = SOLVERS[_checks.choice("method", method, list(SOLVERS))]
+    formulation = Formulation.checked(slack, penalty, fit_intercept, positive_fraction)
     loads, noises = _arguments.broadcast(
-        alpha=_arguments.load(alpha), sigma=_arguments.non_negative("sigma", sigma)
+        alpha=_arguments.load(alpha, penalty), sigma=_arguments.non_negative("sigma", sigma)
     )
-    population = Population(shape, slack, Sampling.checked(seed, rtol, max_draws, n_threads))
-    shares = population.shares(FIRST_PAIRS)
-    shape_of_result, area = loads.shape, population.scale**2
-    loads, noises = loads.ravel(), noises.ravel() / population.scale
-    spreads = [_spread(share) for share in shares]
-    variances = noises**2 + sum(
-        share.weight * share.norm**2 * (spread or 0.0)
-        for share, spread in zip(shares, spreads, strict=True)
-    )
-    with np.errstate(divide="ignore", over="ignore"):
-        canonical = 1 / (loads * variances)
-    like_points = None not in spreads and len({share.norm for share in shares}) == 1
-    if rule != "exact" and not like_points:
-        raise ValueError(
-            f"rule={rule!r} needs points, or slack='center', and centres of one norm; "
-            "use rule='exact'"
+    population = Population(shape, formulation, Sampling.checked(seed, rtol, max_draws, n_threads))
+    grid = _Grid(solver_for(population, method), loads, noises)
+    grid.optimise(rule, progress, with_errors=False)
+    if grid.trivial.any():
+        warnings.warn(
+            f"every c gives w = 0 at {grid.trivial.sum()} of {loads.size} entries, from "
+            f"alpha={grid.loads[grid.trivial].min():g} on, which is above the soft capacity; the c "
+            "returned there is no optimum, and sm.theory.phase_diagram marks such places",
+            NoOptimumWarning,
+            stacklevel=2,
         )
+    return values(grid.c.reshape(loads.shape))
 
-    if rule == "canonical":
-        best = canonical
-    elif rule == "snr" or (like_points and _has_one_noise_level(shares)):
-        norm = shares[0].norm
-        best = _for_points(loads, variances / norm**2, rule, population.sampling) / norm**2
-    else:
-        search = _Search(population, solver(population))
-        best = np.array(list(map(search.minimise, loads, noises, canonical)))
-        if not search.converged:
-            warnings.warn(
-                "optimal_c rests on states that did not converge; raise max_draws or rtol",
-                ConvergenceWarning,
-                stacklevel=2,
+
+def phase_diagram(
+    shape: Shape | Mixture,
+    alpha: ArrayLike,
+    sigma: ArrayLike,
+    slack: str = "manifold",
+    *,
+    penalty: str = "l2",
+    fit_intercept: bool = False,
+    positive_fraction: float = 0.5,
+    method: str = "exact",
+    seed: int = 0,
+    rtol: float = 5e-3,
+    max_draws: int = 2**20,
+    n_threads: int | None = None,
+    progress: bool = True,
+) -> PhaseDiagram:
+    """Find the best c, and the error there, for every combination of load and noise level.
+
+    Parameters
+    ----------
+    shape : Shape or Mixture
+    alpha, sigma : array_like, shapes (A,) and (S,)
+        The two axes, with at most a million combinations.
+    slack, penalty, fit_intercept, positive_fraction, method, seed, rtol, max_draws, n_threads
+        As for `optimal_c`.
+    progress : bool
+        Whether to show a progress bar on standard error.
+
+    Returns
+    -------
+    PhaseDiagram
+
+    Warns
+    -----
+    ConvergenceWarning
+        If ``PhaseDiagram.converged`` is False.
+    """
+    formulation = Formulation.checked(slack, penalty, fit_intercept, positive_fraction)
+    loads = _axis("alpha", _arguments.load(alpha, penalty))
+    noises = _axis("sigma", _arguments.non_negative("sigma", sigma))
+    size = len(loads), len(noises)
+    _arguments.check_grid("alpha and sigma", math.prod(size))
+    population = Population(shape, formulation, Sampling.checked(seed, rtol, max_draws, n_threads))
+    solver = solver_for(population, method)
+    grid = _Grid(solver, *np.broadcast_arrays(loads[:, np.newaxis], noises))
+    grid.optimise("exact", progress, with_errors=True)
+    return PhaseDiagram(
+        alpha=values(loads),
+        sigma=values(noises),
+        c=values(np.where(grid.matters, grid.c, np.nan).reshape(size)),
+        error=values(grid.error.reshape(size)),
+        error_stderr=values(grid.error_stderr.reshape(size)),
+        c_matters=values(grid.matters.reshape(size)),
+        soft_capacity=float(solver.limit.soft[0]),
+        hard_capacity=float(solver.limit.hard[0]),
+        converged=grid.converged,
+    )
+
+
+def _axis(name: str, array: Floats) -> Floats:
+    if array.size == 0 or np.squeeze(array).ndim > 1:
+        raise ValueError(f"{name} must be a non-empty list of values, got shape {array.shape}")
+    return array.ravel()
+
+
+class _Grid:
+    """Pairs of a load and a noise level, in flat arrays that `optimise` fills."""
+
+    def __init__(self, solver: Solver, loads: Floats, noises: Floats) -> None:
+        self._solver = solver
+        self._population = population = solver.population
+        self._shares = population.shares(FIRST_PAIRS)
+        self.loads, self._noises = loads.ravel(), noises.ravel() / population.scale
+        self._variances = self._noises**2 + sum(
+            share.weight * share.norm**2 * (_spread(share) or 0.0) for share in self._shares
+        )
+        with np.errstate(divide="ignore", over="ignore"):
+            self.c = 1 / (self.loads * self._variances)
+        self.error, self.error_stderr = np.zeros((2, loads.size))
+        self.matters, self.trivial = np.ones(loads.size, bool), np.zeros(loads.size, bool)
+        self.converged = True
+
+    def optimise(self, rule: str, progress: object, with_errors: bool) -> None:
+        """Replace the canonical c by that of the rule."""
+        shares, formulation = self._shares, self._population.formulation
+        progress = _checks.flag("progress", progress)
+        like_points = (
+            all(_spread(share) is not None and share.norm == shares[0].norm for share in shares)
+            and formulation.penalty == "l2"
+            and formulation.is_balanced
+        )
+        if rule != "exact" and not like_points:
+            raise ValueError(
+                f"rule={rule!r} needs points, or slack='center', and centres of one norm, with "
+                "penalty='l2' and no intercept on unequal classes; use rule='exact'"
             )
-    return values((best / area).reshape(shape_of_result))
+        if rule == "exact" and not (like_points and _has_one_noise_level(shares)):
+            self._search(progress, with_errors)
+        elif rule != "canonical":
+            area, sampling = shares[0].norm ** 2, self._population.sampling
+            self.c = _for_points(self.loads, self._variances / area, rule, sampling) / area
+            if with_errors:
+                part = by_quadrature(shares, self.loads, self.c, sampling.n_threads)
+                self.error = Laws([part], self.c.shape, 1.0).error(self._noises).value
+        self.c /= self._population.scale**2
+        if not self.converged:
+            warnings.warn(
+                "the optimal c rests on states that did not converge; raise max_draws or rtol",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _search(self, progress: bool, with_errors: bool) -> None:
+        _arguments.check_grid("alpha and sigma", len(self.loads))
+        order = np.argsort(self.loads, kind="stable")
+        loads, starts = np.unique(self.loads[order], return_index=True)
+        with progress_bar("optimal c", len(order), "points", progress) as bar:
+            for load, places in zip(loads.tolist(), np.split(order, starts[1:]), strict=False):
+                search, optima = Search(self._solver, load, self._noises[places]), []
+                for level, canonical in enumerate(self.c[places].tolist()):
+                    optima.append(search.minimise(level, canonical))
+                    bar.update()
+                self.c[places], self.error[places], self.matters[places], _ = zip(
+                    *optima, strict=True
+                )
+                if with_errors:
+                    self.error_stderr[places] = search.stderr(optima)
+                self.trivial[places] = search.is_trivial
+                self.converged &= search.converged
 
 
 def _spread(share: Share) -> float | None:
@@ -169,80 +321,3 @@ def _error_slope(coupling: Coupling, variance: Floats) -> Floats:
     density = np.exp(-(np.array([edge, np.minimum(kappa, 40)]) ** 2) / 2) / math.sqrt(2 * math.pi)
     weighted = ndtr(kappa) / (kappa * ndtr(kappa) + density[1])
     return np.asarray(weighted + mean - width * density[0] / ndtr(edge))
-
-
-def _error(part: Part, sigma: float) -> float:
-    """Return the error alone, without the work that its standard error would take."""
-    coupling = Coupling.at(part.coupling.drive[0, 0], part.coupling.ck[0, 0])
-    if coupling.ck[0, 0] == 0:
-        return 0.5
-    total = 0.0
-    for share in part.shares:
-        member = share.member
-        member = member.columns[0] if isinstance(member, EffectiveSphere) else member
-        noise = np.array([[sigma / share.norm]])
-        total += share.weight * member.law("error", coupling.for_norm(share.norm), noise)[0, 0]
-    return total
-
-
-class _Search:
-    """Minimises the error of a population over c, one load and noise level at a time."""
-
-    def __init__(self, population: Population, solver: Solver) -> None:
-        self._population = population
-        self._solver = solver
-        # Sampled errors jitter with c, and the jitter on a plateau must not pass for a minimum.
-        self._tie = 1 + (population.sampling.rtol / 4 if population.is_sampled else _TIE)
-        self.converged = True
-
-    def minimise(self, alpha: float, sigma: float, canonical: float) -> float:
-        """Return the best c, for centres of norm 1."""
-        from scipy.optimize import minimize_scalar  # Slow to import.
-
-        origin = math.log(canonical if math.isfinite(canonical) else 1 / alpha)
-        origin = min(max(origin, -_LOG_RANGE), _LOG_RANGE)
-        solve = self._solver_at(alpha, math.exp(origin))
-
-        @cache
-        def error(offset: float) -> float:
-            part = solve(math.exp(origin + offset))
-            self.converged &= bool(part.converged[0])
-            return _error(part, sigma)
-
-        # Without noise, start from the top: the error may have underflowed long before.
-        if math.isinf(canonical) and error(math.inf) == 0:
-            return math.inf
-        low, high = -_SCAN, _SCAN
-        while True:
-            steps = sorted(range(low, high + 1), key=abs)
-            least = min(error(step * _STEP) for step in steps)
-            best = next(step for step in steps if error(step * _STEP) <= least * self._tie)
-            if best not in (low, high) or abs(origin + best * _STEP) > _LOG_RANGE:
-                break
-            low, high = low - (best == low), high + (best == high)
-        if max(error(step * _STEP) for step in steps) <= least * self._tie or least == 0:
-            return canonical * 10.0**best
-        found = minimize_scalar(
-            lambda offset: math.log(max(error(offset), 1e-320)),
-            bounds=((best - 1) * _STEP, (best + 1) * _STEP),
-            method="bounded",
-            options={"xatol": 1e-2 if self._population.is_sampled else 1e-4},
-        )
-        offset = min(float(found.x), best * _STEP, key=error)
-        if error(math.inf) <= error(offset) * self._tie:
-            return math.inf
-        return math.exp(origin + offset)
-
-    def _solver_at(self, alpha: float, first_c: float) -> Callable[[float], Part]:
-        if not self._population.is_sampled:
-            shares = self._population.shares(FIRST_PAIRS)
-            return lambda c: by_quadrature(shares, np.array([alpha]), np.array([c]), 1)
-        first = self._solver.state(alpha, first_c)
-        self.converged &= bool(first.converged[0])
-        last = [first]
-
-        def solve(c: float) -> Part:
-            last[0] = self._solver.state_on(first.n_pairs, alpha, c, last[0])
-            return last[0]
-
-        return solve

@@ -9,9 +9,10 @@ import numpy as np
 from softmanifold._base import _checks, _estimate
 from softmanifold._base._checks import Floats
 from softmanifold._base._native import core
-from softmanifold.shapes import Shape, _n_axes
+from softmanifold.shapes import Cloud, Point, Shape, _n_axes
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Sampling
+from softmanifold.theory._coupling import Formulation
 from softmanifold.theory._draws import N_REPLICATES, gaussian_draws
 from softmanifold.theory._members import CenterMember, Member, Share, SphereMember
 from softmanifold.theory._sampled import SampledMember
@@ -26,16 +27,12 @@ _Result = TypeVar("_Result")
 class Population:
     """The members of a mixture, with norms measured against their root mean square, `scale`."""
 
-    def __init__(self, shape: object, slack: str, sampling: Sampling) -> None:
+    def __init__(self, shape: object, formulation: Formulation, sampling: Sampling) -> None:
         self.mixture = _arguments.mixture(shape)
-        self.slack = _checks.choice("slack", slack, ["manifold", "center"])
+        self.formulation = formulation
         self.sampling = sampling
         self.scale = math.sqrt(np.dot(self.mixture.weights, np.square(self.mixture.norms)))
-        # Under centre slack every shape trains as a point, and needs no draws.
-        self._forms = [
-            shape._principal_form() if slack == "manifold" else (shape, 1.0)
-            for shape in self.mixture.shapes
-        ]
+        self._forms = [_trained_form(shape, formulation.slack) for shape in self.mixture.shapes]
         self._exact = [self._exact_member(i, form) for i, (form, _) in enumerate(self._forms)]
         pairs = zip(self._forms, self._exact, strict=True)
         self._widths = [1 + _n_axes(form) for (form, _), exact in pairs if exact is None]
@@ -57,14 +54,19 @@ class Population:
             n_bytes = 8 * N_REPLICATES * n_pairs * sum(self._widths)
             _checks.fits_in_memory(f"the draws for shape, in {sum(self._widths)} axes,", n_bytes)
             draws = iter(gaussian_draws(self._widths, n_pairs, seed))
-            mixture = self.mixture
+            mixture, formulation = self.mixture, self.formulation
             shares = []
             for i, (form, length) in enumerate(self._forms):
+                loose = formulation.slack == "point" and isinstance(form, Cloud)
                 member = self._exact[i] or SampledMember(
-                    form, next(draws), mixture.shapes[i], seed, n_threads
+                    form, next(draws), mixture.shapes[i], seed, n_threads, loose
                 )
                 norm = mixture.norms[i] * length / self.scale
-                shares.append(Share(mixture.weights[i], norm, member))
+                n_slacks = len(form.points) if loose and isinstance(form, Cloud) else 1
+                shares += [
+                    Share(mixture.weights[i] * share, norm, member, formulation, label, n_slacks)
+                    for label, share in formulation.classes.items()
+                ]
             self._shares[n_pairs] = tuple(shares)
         return self._shares[n_pairs]
 
@@ -86,7 +88,7 @@ class Population:
 
     def _exact_member(self, index: int, shape: Shape) -> Member | None:
         n_threads = self.sampling.n_threads
-        if self.slack == "center":
+        if self.formulation.slack == "center":
             squares = shape._sample_squares(lambda: _directions(shape, self.sampling.seed + index))
             return CenterMember(
                 SphereMember(0.0, shape.dim, n_threads), shape._mean_square(), squares
@@ -98,15 +100,35 @@ class Population:
 def compiled(shares: Sequence[Share]) -> core.Population:
     """Return the core's view of some members, none of them an `EffectiveSphere`."""
     sampled = any(isinstance(share.member, SampledMember) for share in shares)
-    population = core.Population(N_REPLICATES if sampled else 1)
+    population = core.Population(N_REPLICATES if sampled else 1, shares[0].formulation.loss)
     for share in shares:
         member = share.member.center if isinstance(share.member, CenterMember) else share.member
+        place = share.weight, share.norm, share.formulation.side(share.label)
         if isinstance(member, SampledMember):
-            population.add_sampled(share.weight, share.norm, member.shape._core(), member.draws)
+            population.add_sampled(*place, member.compiled(), member.draws)
         else:
             assert isinstance(member, SphereMember)
-            population.add_sphere(share.weight, share.norm, member.radius, member.dim)
+            population.add_sphere(*place, member.radius, member.dim)
     return population
+
+
+def _trained_form(shape: Shape, slack: str) -> tuple[Shape, float]:
+    """Return the shape that the theory solves for, and the norm of its centre."""
+    if slack == "center":
+        # Every shape trains as a point, and needs no draws.
+        return shape, 1.0
+    if slack == "manifold" or isinstance(shape, Point):
+        return shape._principal_form()
+    if (points := shape._vertices()) is None:
+        raise ValueError(
+            f"slack='point' has no theory for {shape!r}, which has no list of points; "
+            "use slack='manifold' or 'center', or a Cloud"
+        )
+    form, length = Cloud(points)._principal_form()
+    if isinstance(form, Point) and len(points) > 1:
+        # Copies of a point each have a slack.
+        return Cloud(np.zeros((len(points), 1))), length
+    return form, length
 
 
 def _directions(shape: Shape, seed: int) -> Floats:

@@ -15,20 +15,22 @@ from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.shapes import Mixture, Shape
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Sampling, values
+from softmanifold.theory._coupling import Formulation
 from softmanifold.theory._draws import stderr
 from softmanifold.theory._effective import EffectiveSolver, FixedSphereSolver
 from softmanifold.theory._laws import Laws
-from softmanifold.theory._members import Coupling
 from softmanifold.theory._population import FIRST_PAIRS, Population
-from softmanifold.theory._solvers import Part, Solver, by_quadrature, quadrature_limit
+from softmanifold.theory._solvers import Part, Solver, by_quadrature
 from softmanifold.theory._state import State
 
-SOLVERS: dict[str, type[Solver]] = {
+_SOLVERS: dict[str, type[Solver]] = {
     "exact": Solver,
     "effective-sphere": EffectiveSolver,
     "fixed-sphere": FixedSphereSolver,
 }
 _ADVICE = "raise max_draws or rtol"
+# The quadrature drops Gaussian tails that would count towards a larger capacity.
+_LARGEST_CAPACITY = 1e12
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Capacity:
     Attributes
     ----------
     soft, soft_stderr : float
-        From this load on, w = 0 for every c (eq 41). Infinite for points.
+        From this load on, w = 0 for every c (eq 41). Infinite for points and under point
+        slack, unless the penalty is "l1" and there is an intercept on unequal classes.
     hard, hard_stderr : float
         The largest load that can be separated with the margin asked for.
     x, x_stderr : float
@@ -71,6 +74,9 @@ def predict(
     c: ArrayLike,
     slack: str = "manifold",
     *,
+    penalty: str = "l2",
+    fit_intercept: bool = False,
+    positive_fraction: float = 0.5,
     method: str = "exact",
     seed: int = 0,
     rtol: float = 5e-3,
@@ -79,8 +85,9 @@ def predict(
 ) -> State:
     """Predict the soft-margin classifier of randomly oriented, randomly labelled manifolds.
 
-    Points and spheres are solved by quadrature, to about 1e-10. Ellipsoids and clouds are solved on
-    Gaussian draws, which stay the same throughout each solve.
+    Points and spheres are solved by quadrature, to about 1e-10. Other shapes, and all that have
+    several points under point slack, are solved on Gaussian draws, which stay the same
+    throughout each solve.
 
     Parameters
     ----------
@@ -88,13 +95,23 @@ def predict(
     alpha : float or array_like
         The load P/N.
     c : float or array_like
-        The penalty on squared slack; it broadcasts against `alpha`. ``inf`` gives the max-margin
+        The weight of the penalty; it broadcasts against `alpha`. ``inf`` gives the max-margin
         classifier below the hard capacity and the one of least slack above (eqs 39-40).
-    slack : {"manifold", "center"}
-        Whether a slack variable constrains a manifold's worst point (eq 25) or its centre (eq 23).
+    slack : {"manifold", "center", "point"}
+        Whether a slack variable constrains a manifold's worst point (eq 25), its centre (eq 23),
+        or one of its points. The last is the ordinary SVM on all the points, which a shape must
+        list: a `Cloud`, a `Point`, or a segment.
+    penalty : {"l2", "l1"}
+        cΣs² or cΣs.
+    fit_intercept : bool
+        Whether the classifier has an unpenalised intercept.
+    positive_fraction : float
+        The share of manifolds labelled +1. It matters only with an intercept, and must then leave
+        each class at least 1e-6.
     method : {"exact", "effective-sphere", "fixed-sphere"}
         For ellipsoids and clouds: their own equations; or the paper's approximation by a sphere of
         radius R_M and dimension D_M, measured at each α and c, or once at the soft capacity.
+        The spheres take neither point slack nor an intercept on unequal classes.
     seed : int
         Seeds the draws.
     rtol : float
@@ -110,17 +127,25 @@ def predict(
     -------
     State
 
+    Raises
+    ------
+    ValueError
+        For a combination that has no theory.
+
     Warns
     -----
     ConvergenceWarning
         If any entry of ``State.converged`` is False.
     """
-    solver = SOLVERS[_checks.choice("method", method, list(SOLVERS))]
-    alpha, c = _arguments.broadcast(alpha=_arguments.load(alpha), c=_arguments.penalty(c))
-    population = Population(shape, slack, Sampling.checked(seed, rtol, max_draws, n_threads))
+    formulation = Formulation.checked(slack, penalty, fit_intercept, positive_fraction)
+    alpha, c = _arguments.broadcast(alpha=_arguments.load(alpha, penalty), c=_arguments.penalty(c))
+    population = Population(shape, formulation, Sampling.checked(seed, rtol, max_draws, n_threads))
+    solver = solver_for(population, method)
+    if population.is_sampled:
+        _arguments.check_grid("alpha and c", alpha.size)
     loads, penalties = np.ravel(alpha), scaled_penalty(population, np.ravel(c))
     if population.is_sampled and len(loads):
-        parts = list(map(solver(population).state, loads.tolist(), penalties.tolist()))
+        parts = list(map(solver.state, loads.tolist(), penalties.tolist()))
     else:
         shares = population.shares(FIRST_PAIRS)
         parts = [by_quadrature(shares, loads, penalties, population.sampling.n_threads)]
@@ -142,6 +167,10 @@ def capacity(
     shape: Shape | Mixture,
     margin: float = 0.0,
     *,
+    slack: str = "manifold",
+    penalty: str = "l2",
+    fit_intercept: bool = False,
+    positive_fraction: float = 0.5,
     method: str = "exact",
     seed: int = 0,
     rtol: float = 5e-3,
@@ -155,6 +184,9 @@ def capacity(
     shape : Shape or Mixture
     margin : float
         The margin κ = 1/√q that the hard capacity must leave. The soft capacity ignores it.
+        Below 0 the problem is not convex, and the replica-symmetric value is an upper bound.
+    slack, penalty, fit_intercept, positive_fraction
+        As for `predict`. Centre slack has the capacities of points.
     method, seed, max_draws, n_threads
         As for `predict`.
     rtol : float
@@ -169,17 +201,14 @@ def capacity(
     ConvergenceWarning
         If ``Capacity.converged`` is False.
     """
-    solver = SOLVERS[_checks.choice("method", method, list(SOLVERS))]
-    margin = float(
-        _arguments.non_negative("margin", _checks.number("margin", margin, allow_zero=True))
-    )
-    population = Population(shape, "manifold", Sampling.checked(seed, rtol, max_draws, n_threads))
+    margin = _arguments.margin(margin)
+    formulation = Formulation.checked(slack, penalty, fit_intercept, positive_fraction)
+    population = Population(shape, formulation, Sampling.checked(seed, rtol, max_draws, n_threads))
     scale = population.scale
-    if population.is_sampled:
-        limit = solver(population, margin / scale).limit
-    else:
-        limit = quadrature_limit(population.shares(FIRST_PAIRS), margin / scale)
-    coupling = Coupling(limit.drive[np.newaxis], np.zeros((1, len(limit.drive))))
+    limit = solver_for(population, method, margin / scale).limit
+    if not population.is_sampled and not limit.hard[0] <= _LARGEST_CAPACITY:
+        raise ValueError(f"margin={margin:g} gives a hard capacity above the limit of 1e12")
+    coupling = limit.coupling
     part = Part(limit.shares, coupling, coupling.ck, np.array([True]), limit.n_pairs)
     geometry, geometry_stderr = Laws([part], (), scale).geometry
     estimates = [limit.soft, limit.hard, limit.drive / scale]
@@ -208,6 +237,12 @@ def capacity(
     )
 
 
+def solver_for(population: Population, method: str, margin: float = 0.0) -> Solver:
+    """Return the solver of that name. Quadrature needs no approximation."""
+    solver = _SOLVERS[_checks.choice("method", method, list(_SOLVERS))]
+    return (solver if population.is_sampled else Solver)(population, margin)
+
+
 def scaled_penalty(population: Population, c: Floats) -> Floats:
     """Return c for centres of norm 1. A finite c stays finite, and is as good as any larger one."""
     return np.where(np.isinf(c), c, np.minimum(np.minimum(c, 1e200) * population.scale**2, 1e100))
@@ -225,10 +260,10 @@ def _state(population: Population, parts: Sequence[Part], alpha: Floats, c: Floa
     return State(
         alpha=values(alpha),
         c=values(c),
-        q=values(gathered(lambda part: part.q[:, 0]) / area),
+        q=values(gathered(lambda part: part.coupling.q[:, 0]) / area),
         k=values(k),
         ck=values(ck),
-        q_stderr=values(gathered(lambda part: stderr(part.q)) / area),
+        q_stderr=values(gathered(lambda part: stderr(part.coupling.q)) / area),
         k_stderr=values(gathered(lambda part: stderr(part.k))),
         ck_stderr=values(gathered(lambda part: stderr(part.coupling.ck)) / area),
         converged=values(gathered(lambda part: part.converged)),

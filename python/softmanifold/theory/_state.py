@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numbers
+import reprlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold.theory import _arguments
 from softmanifold.theory._arguments import Values, values
 from softmanifold.theory._laws import Laws
@@ -19,12 +22,14 @@ _VARIABLES = ("slack", "field", "center_field", "axis_field")
 
 @dataclass(frozen=True, eq=False)
 class Regimes:
-    """The share of manifolds in each regime, with standard errors. The three sum to 1.
+    """The share of slack variables in each regime, with standard errors. The three sum to 1.
+
+    Where w = 0 all count as embedded.
 
     Attributes
     ----------
     interior, interior_stderr : float or ndarray
-        Beyond the margin, with no slack.
+        Beyond the margin, with no dual weight.
     touching, touching_stderr : float or ndarray
         Resting on the plane of field 1 − s with a point or a face. Points are never embedded.
     embedded, embedded_stderr : float or ndarray
@@ -46,6 +51,9 @@ class State:
     Every quantity is a float, or an array with the broadcast shape of `alpha` and `c`. Each has a
     standard error under the same name with ``_stderr``, which is 0 where nothing was sampled.
     Those not listed here are computed on first use, from the same draws.
+
+    Fields include the intercept. Slacks, fields and regimes are those of the slack variables: one
+    for each manifold, or with ``slack="point"`` one for each point.
 
     Attributes
     ----------
@@ -83,22 +91,43 @@ class State:
             ]
         return f"State({', '.join(shown)}, converged={bool(np.all(self.converged))})"
 
-    def error(self, sigma: ArrayLike = 0.0) -> Values:
+    @property
+    def intercept(self) -> Values:
+        """The intercept b. It is 0 unless it is fitted and the classes are unequal.
+
+        Where w = 0 it is the mean of the labels, or under the L1 penalty the commoner label.
+        """
+        return values(self._laws.intercept[0])
+
+    @property
+    def intercept_stderr(self) -> Values:
+        """The standard error of `intercept`."""
+        return values(self._laws.intercept[1])
+
+    def error(self, sigma: ArrayLike = 0.0, *, label: int | None = None) -> Values:
         """Return the share of samples misclassified (eq 15, 27, 46 or 50, as fits the shape).
 
-        Samples are those that the shape defines. Where w = 0 the error is 1/2.
+        Samples are those that the shape defines, and every manifold counts once. Where w = 0 the
+        error is 1/2; with an intercept, the rarer class is then wholly wrong and the other right.
 
         Parameters
         ----------
         sigma : float or array_like
             Each feature gets Gaussian noise of variance ``sigma**2 / N``. It broadcasts against
             `alpha` and `c`.
+        label : {+1, -1}, optional
+            Count only the samples of this class.
         """
-        return values(self._laws.error(_arguments.non_negative("sigma", sigma))[0])
+        return values(self._error(sigma, label)[0])
 
-    def error_stderr(self, sigma: ArrayLike = 0.0) -> Values:
+    def error_stderr(self, sigma: ArrayLike = 0.0, *, label: int | None = None) -> Values:
         """Return the standard error of `error`."""
-        return values(self._laws.error(_arguments.non_negative("sigma", sigma))[1])
+        return values(self._error(sigma, label)[1])
+
+    def _error(self, sigma: ArrayLike, label: int | None) -> Estimate:
+        if label is not None and not (isinstance(label, numbers.Real) and label in (1, -1)):
+            raise ValueError(f"label must be +1, -1 or None, got {reprlib.repr(label)}")
+        return self._laws.error(_arguments.non_negative("sigma", sigma), int(label or 0))
 
     def cdf(self, variable: str, x: ArrayLike) -> Values:
         """Return the share of manifolds for which a variable is at most `x` (eqs 13 and 109-111).
@@ -122,7 +151,7 @@ class State:
         """Return the derivative of `cdf`, for points and spheres.
 
         It leaves out the jumps: interior manifolds at s = 0, embedded ones at v = 0, and under a
-        hard margin those at a field of 1. `regimes` gives their weights.
+        hard margin or the L1 penalty those at a field of 1. `regimes` gives their weights.
         """
         return values(self._laws.pdf(*_checked(variable, x))[0])
 
@@ -136,7 +165,8 @@ class State:
     def manifold_error(self) -> Values:
         """P(s > 1), the share of manifolds whose constrained point is misclassified (eq 14).
 
-        Where w = 0 every field is 0, which counts as half an error.
+        Under point slack it is the share of points. A field of 0, as where w = 0 with no intercept,
+        counts as half an error.
         """
         return values(self._laws.manifold_error[0])
 
@@ -147,7 +177,7 @@ class State:
 
     @property
     def mean_slack(self) -> Values:
-        """⟨s⟩. The objective of eq 25, over N, is αc times this (eq 60)."""
+        """⟨s⟩. Under the squared penalty, the objective over P is c times this (eq 60)."""
         return values(self._laws.slack_moments[0][0])
 
     @property
@@ -170,7 +200,7 @@ class State:
         """R_M (eq 56); where w = 0, its value at the soft capacity.
 
         A mixture gives the root mean square over its members, each in units of its own centre.
-        Under centre slack there are no anchors, and this is R̂ of eq 51.
+        Under centre or point slack there are no anchors, and this is R̂ of eq 51.
         """
         return values(self._laws.geometry[0][0])
 
@@ -181,7 +211,7 @@ class State:
 
     @property
     def dimension(self) -> Values:
-        """D_M (eq 57), averaged over a mixture. Under centre slack, the number of axes."""
+        """D_M (eq 57), averaged over a mixture. Without anchors, the number of axes."""
         return values(self._laws.geometry[0][1])
 
     @property
