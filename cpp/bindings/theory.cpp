@@ -133,7 +133,6 @@ py::object solve_sampled(const Population& population, const Capacities& limits,
 py::object solve_exact(const Population& population, const Capacities& limits, const Vector& alpha,
                        const Vector& c, double tolerance, Index grain, int n_threads) {
   require(alpha.size() == c.size(), "the lengths must match");
-  require(!population.is_sampled(), "the population must have no draws");
   Vector drive(c.size());
   Vector ck(c.size());
   Vector common(c.size());

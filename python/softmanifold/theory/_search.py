@@ -17,12 +17,15 @@ from softmanifold.theory._population import FIRST_PAIRS
 from softmanifold.theory._sampled import SampledMember
 from softmanifold.theory._solvers import Part, Solver, by_quadrature
 
-# A scan in decades, at least this many either way, then halved steps, then a parabola.
+# A scan in decades, at least this many either way, then halved steps, then a quartic.
 _SCAN, _LAST_DECADE = 2, 30
 # The finest step in decades. Sampled errors are too rough for a finer one to tell anything.
-_FINEST, _FINEST_SAMPLED = 1 / 128, 1 / 4
+_FINEST, _FINEST_SAMPLED = 1 / 16, 1 / 4
 # Errors closer than this, relative, are the same to the quadrature.
 _TIE = 1e-9
+# The steps through which the quartic passes, and those at which it is read.
+_KNOTS, _OFFSETS = np.arange(-2, 3), np.linspace(-1, 1, 4001)
+_QUARTIC = np.vander(_OFFSETS, len(_KNOTS)) @ np.linalg.inv(np.vander(_KNOTS))
 
 
 class Optimum(NamedTuple):
@@ -81,7 +84,7 @@ class Search:
         while step > (_FINEST_SAMPLED if self._sampled else _FINEST):
             step /= 2
             best = next((at for at in (best - step, best + step) if error(at) < error(best)), best)
-        offset, least = _vertex(*(error(best + side * step) for side in (-1, 0, 1)))
+        offset, least = _lowest(np.array([error(best + knot * step) for knot in _KNOTS.tolist()]))
         if error(math.inf) <= least * self._tie:
             return Optimum(math.inf, error(math.inf), True, math.inf)
         return Optimum(self._c(best + offset * step), least, True, best)
@@ -147,10 +150,9 @@ def _binned(part: Part) -> Part:
     return replace(part, shares=shares)
 
 
-def _vertex(left: float, middle: float, right: float) -> tuple[float, float]:
-    """Return the place, in steps, and the height of the minimum of a parabola in the logarithm."""
-    if not 0 < middle < min(left, right):
-        return 0.0, middle
-    before, after = math.log(left / middle), math.log(right / middle)
-    offset = (before - after) / (2 * (before + after)) if before + after > 0 else 0.0
-    return offset, middle * math.exp((after - before) * offset / 4)
+def _lowest(errors: Floats) -> tuple[float, float]:
+    """Interpolate the logarithm, and return the offset and the error at its minimum."""
+    if not errors.all():
+        return float(_KNOTS[errors.argmin()]), 0.0
+    curve = _QUARTIC @ np.log(errors)
+    return float(_OFFSETS[curve.argmin()]), math.exp(curve.min())
