@@ -65,9 +65,12 @@ set(sources
   cpp/projection/face.cpp
   cpp/runtime/random.cpp
   cpp/runtime/workers.cpp
+  cpp/shapes/batch.cpp
   cpp/shapes/cloud.cpp
   cpp/shapes/cloud_gram.cpp
+  cpp/shapes/custom.cpp
   cpp/shapes/ellipsoid.cpp
+  cpp/shapes/iteration.cpp
   cpp/shapes/shape.cpp
   cpp/shapes/simplex.cpp
   cpp/svm/calibration.cpp

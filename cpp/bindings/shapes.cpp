@@ -4,6 +4,7 @@
 
 #include "bindings/calls.hpp"
 #include "shapes/cloud.hpp"
+#include "shapes/custom.hpp"
 #include "shapes/ellipsoid.hpp"
 #include "shapes/simplex.hpp"
 
@@ -16,6 +17,14 @@ namespace {
 template <class Kind, class... Arguments>
 std::shared_ptr<Shape> make(Arguments... arguments) {
   return std::make_shared<Kind>(arguments...);
+}
+
+// The function is only borrowed, as the last owner of a shape may not hold the GIL.
+std::shared_ptr<Shape> custom(py::handle worst_point, const Vector& reaches, bool curved) {
+  const auto ask = [worst_point](const RowMatrix& directions) {
+    return with_gil([&] { return worst_point(directions).cast<RowMatrix>(); });
+  };
+  return std::make_shared<Custom>(ask, reaches, curved);
 }
 
 // For tests.
@@ -41,6 +50,7 @@ void bind_shapes(py::module_& module) {
   module.def("sphere", &make<Sphere, double, Index>);
   module.def("ellipsoid", &make<Ellipsoid, const Vector&>);
   module.def("cloud", &make<Cloud, const Matrix&>);
+  module.def("custom", &custom, py::keep_alive<0, 1>());
   module.def("simplex", &make<Simplex, Index>);
 }
 

@@ -4,6 +4,16 @@
 
 namespace softmanifold {
 
+RowMatrix Shape::worst_rows(const Eigen::Ref<const RowMatrix>& fields) const {
+  RowMatrix points = RowMatrix::Zero(fields.rows(), size());
+  std::vector<Cut> cuts;
+  for (Index row = 0; row < fields.rows(); ++row, cuts.clear()) {
+    worst_points(fields.row(row).transpose(), 1, kInfinity, cuts);
+    points.row(row).segment(cuts[0].first, cuts[0].coefficients.size()) = cuts[0].coefficients;
+  }
+  return points;
+}
+
 std::vector<Index> Shape::lowest_indices(const ConstVectorRef& fields, Index count,
                                          double ceiling) {
   Index worst = 0;

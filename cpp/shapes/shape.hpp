@@ -56,6 +56,8 @@ class Shape {
   virtual Index n_shifted() const { return 1; }
   // Whether it has infinitely many extreme points.
   virtual bool is_curved() const { return false; }
+  // Whether each question is a slow call, so that they are best put many at a time: see batch.hpp.
+  virtual bool is_asked() const { return false; }
 
   // h_min(v), the lowest field of any point.
   virtual double lowest_field(const ConstVectorRef& v) const = 0;
@@ -66,6 +68,8 @@ class Shape {
   // Appends the worst point and, up to `count` in all, the next worst vertices below `ceiling`.
   virtual void worst_points(const ConstVectorRef& v, Index count, double ceiling,
                             std::vector<Cut>& cuts) const = 0;
+  // The worst point of each row of fields, as a row of coefficients.
+  virtual RowMatrix worst_rows(const Eigen::Ref<const RowMatrix>& fields) const;
 
   // Sets step = v − p for the v that minimises ½‖v − p‖² + ½[margin − h_min(v)]₊²/softness, or
   // its analogue for a cap. Eq 52 has p = (t₀, t), margin 1/√q and softness 1/ck.

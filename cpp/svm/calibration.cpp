@@ -39,7 +39,8 @@ Calibration::Calibration(const Problem& problem, const Manifolds& manifolds,
       manifolds_(&manifolds),
       update_(&update),
       stride_(sampling_stride(manifolds.count())),
-      n_sampled_((manifolds.count() + stride_ - 1) / stride_) {
+      n_sampled_((manifolds.count() + stride_ - 1) / stride_),
+      batch_(&problem.workers()) {
   std::vector<Index> centers;
   Index size = 0;
   for (Index mu = 0; mu < manifolds.count(); mu += stride_) {
@@ -76,21 +77,25 @@ Eigen::Vector3d Calibration::model(const State& state) {
     const Shape& shape = manifolds_->shape(mu);
     const double variance = manifolds_->row_variances()[mu];
     p_ = state.norm * std::sqrt(variance) * fields_.segment(start, shape.size());
-    step_.resize(p_.size());
     for (int label = two_classes ? 0 : 1; label < 2; ++label) {
       const Hinge hinge = update_->hinge(mu, state.k, 2 * label - 1, state.b);
       const double weight = (label == 1 ? positive : 1 - positive) / variance;
-      for (int mirror = 0; mirror < 2; ++mirror, p_ *= -1) {
-        totals[label] += weight * shape.project(p_, hinge, step_, scratch_).total;
+      const auto add = [&, label, weight](const Vector& p, const Vector& step,
+                                          const Projection& projection) {
+        totals[label] += weight * projection.total;
         // By Stein's lemma. The trace itself jumps where a manifold changes regime.
-        trace -= weight * p_.dot(step_);
-        growth += weight * step_.squaredNorm();
+        trace -= weight * p.dot(step);
+        growth += weight * step.squaredNorm();
+      };
+      for (int mirror = 0; mirror < 2; ++mirror, p_ *= -1) {
+        batch_.project(shape, p_, hinge, add);
       }
     }
     if (mu % (kFewestSampled * stride_) == 0) {
       problem_->workers().poll();
     }
   }
+  batch_.finish();
   const double factor = static_cast<double>(manifolds_->count()) /
                         (2 * static_cast<double>(n_sampled_) * square(state.norm));
   return {std::log(state.k + factor * trace), std::log(factor * growth) / 2,

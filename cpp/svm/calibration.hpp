@@ -49,8 +49,7 @@ class Calibration {
   Eigen::Matrix3d jacobian_ = Eigen::Matrix3d::Identity();
   bool settled_ = false;  // Whether the Jacobian was taken near the solution.
   Vector p_;
-  Vector step_;
-  Scratch scratch_;
+  Batch batch_;
 };
 
 }  // namespace softmanifold

@@ -198,12 +198,17 @@ class CuttingPlane {
     read_working_set();
     // A few large manifolds must each offer many points, or every insertion would cost a sweep.
     const Index count = 1 + (kFewestOffers + set_.basis().cols() / 2) / manifolds_->count();
-    const Problem::Visit offer = one_by_one([&](Index mu, int /*thread*/) {
-      const auto fields = manifolds_->block(iterate_.fields, mu);
-      offers_[mu].clear();
-      manifolds_->worst_points(mu, fields, count, level(mu), offers_[mu]);
-      iterate_.lowest[mu] = offers_[mu].front().field(fields);
-    });
+    const Problem::Visit offer = [&](Index first, Index end, int /*thread*/) {
+      if (manifolds_->are_asked()) {
+        manifolds_->find_lowest(first, end, iterate_.fields, iterate_.lowest);
+      }
+      for (Index mu = first; mu < end; ++mu) {
+        const auto fields = manifolds_->block(iterate_.fields, mu);
+        offers_[mu].clear();
+        manifolds_->worst_points(mu, fields, count, level(mu), offers_[mu]);
+        iterate_.lowest[mu] = offers_[mu].front().field(fields);
+      }
+    };
     // A rough sweep only nominates points, each checked on the data before it is inserted. It
     // leaves the pull as it finds it, and the working set's is w.
     iterate_.pulls << iterate_.w, Vector::Zero(iterate_.w.size());

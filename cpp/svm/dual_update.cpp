@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "runtime/random.hpp"
+#include "shapes/custom.hpp"
+
 namespace softmanifold {
 
 DualUpdate::DualUpdate(const Problem& problem, const Manifolds& manifolds, double c,
@@ -13,7 +16,7 @@ DualUpdate::DualUpdate(const Problem& problem, const Manifolds& manifolds, doubl
       previous_(&previous),
       traces_(manifolds.count()),
       stiffnesses_(manifolds.count()),
-      buffers_(problem.workers().size()) {}
+      buffers_(problem.workers().size(), Buffers{{}, Batch(&problem.workers())}) {}
 
 Hinge DualUpdate::hinge(Index mu, double k, double y, double b) const {
   // The intercept shifts every field alike, which is the same as lowering the margin.
@@ -26,23 +29,60 @@ Problem::Visit DualUpdate::visit(double k, Iterate& iterate) {
       update_points(first, end - first, k, iterate);
     };
   }
-  return one_by_one(
-      [this, k, &iterate](Index mu, int thread) { update_manifold(mu, thread, k, iterate); });
+  return [this, k, &iterate](Index first, Index end, int thread) {
+    for (Index mu = first; mu < end; ++mu) {
+      update_manifold(mu, thread, k, iterate);
+    }
+    buffers_[thread].batch.finish();
+    problem_->manifolds().find_lowest(first, end, iterate.fields, iterate.lowest);
+  };
 }
 
 void DualUpdate::update_manifold(Index mu, int thread, double k, Iterate& iterate) {
-  auto& [p, scratch] = buffers_[thread];
+  auto& [p, batch] = buffers_[thread];
   p = cavity_fields(mu, k, iterate);
-  const Shape& shape = manifolds_->shape(mu);
-  auto z = manifolds_->block(iterate.z, mu);
-  const Projection projection =
-      shape.project(p, hinge(mu, k, problem_->y()[mu], iterate.b), z, scratch);
   const double own_k = k * variances_[mu];
-  z /= own_k;
-  iterate.totals[mu] = projection.total / own_k;
-  iterate.lowest[mu] = shape.lowest_field(manifolds_->block(iterate.fields, mu));
-  traces_[mu] = projection.trace;
-  stiffnesses_[mu] = projection.stiffness / own_k;
+  batch.project(manifolds_->shape(mu), p, hinge(mu, k, problem_->y()[mu], iterate.b),
+                [&, mu, own_k](const Vector& /*p*/, const Vector& step, const Projection& found) {
+                  manifolds_->block(iterate.z, mu) = step / own_k;
+                  iterate.totals[mu] = found.total / own_k;
+                  traces_[mu] = found.trace;
+                  stiffnesses_[mu] = found.stiffness / own_k;
+                });
+}
+
+const Vector& DualUpdate::traces(double k, const Iterate& iterate) {
+  if (manifolds_->are_asked()) {
+    problem_->for_each([&](Index first, Index end, int thread) {
+      for (Index mu = first; mu < end; ++mu) {
+        probe_trace(mu, thread, k, iterate);
+      }
+      buffers_[thread].batch.finish();
+    });
+  }
+  return traces_;
+}
+
+// Worst points do not show how a shape curves. With M the Jacobian and random signs ξ, ξᵀMξ has the
+// trace as its mean (Hutchinson 1989), and its errors cancel in the sum over manifolds.
+void DualUpdate::probe_trace(Index mu, int thread, double k, const Iterate& iterate) {
+  const Shape& shape = manifolds_->shape(mu);
+  if (!shape.is_asked() || !shape.is_curved() || !(iterate.totals[mu] > 0)) {
+    return;
+  }
+  auto& [p, batch] = buffers_[thread];
+  p = cavity_fields(mu, k, iterate);
+  const Vector base = k * variances_[mu] * manifolds_->block(iterate.z, mu);
+  const double distance = Custom::nudge(p, base);
+  Vector signs(p.size());
+  fill_gaussian(0, mu, signs);
+  signs = signs.cwiseSign();
+  p += distance * signs;
+  batch.iterate(shape, p, hinge(mu, k, problem_->y()[mu], iterate.b),
+                [this, mu, base, signs, distance](const Vector& /*p*/, const Vector& step,
+                                                  const Projection& /*found*/) {
+                  traces_[mu] = signs.dot(base - step) / distance;
+                });
 }
 
 // A point's projection is a clamp, which vectorises over points and allows k = 0.
@@ -60,9 +100,10 @@ void DualUpdate::update_points(Index first, Index count, double k, Iterate& iter
 }
 
 Curvature DualUpdate::curvature(Index mu, int thread, double k, const Iterate& iterate) {
-  auto& [p, scratch] = buffers_[thread];
+  auto& [p, batch] = buffers_[thread];
   p = cavity_fields(mu, k, iterate);
-  return manifolds_->shape(mu).curvature(p, hinge(mu, k, problem_->y()[mu], iterate.b), scratch);
+  return manifolds_->shape(mu).curvature(p, hinge(mu, k, problem_->y()[mu], iterate.b),
+                                         batch.scratch());
 }
 
 }  // namespace softmanifold

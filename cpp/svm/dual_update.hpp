@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "shapes/batch.hpp"
 #include "svm/problem.hpp"
 
 namespace softmanifold {
@@ -19,7 +20,7 @@ class DualUpdate {
   Curvature curvature(Index mu, int thread, double k, const Iterate& iterate);
 
   // Of the last update, by manifold: the projection's trace, and −∂β/∂(a shift of every field).
-  const Vector& traces() const { return traces_; }
+  const Vector& traces(double k, const Iterate& iterate);
   const Vector& stiffnesses() const { return stiffnesses_; }
 
   // What manifold mu's p, less the intercept, is projected with if its label is y.
@@ -28,7 +29,7 @@ class DualUpdate {
  private:
   struct alignas(64) Buffers {
     Vector p;
-    Scratch scratch;
+    Batch batch;
   };
 
   auto cavity_fields(Index mu, double k, const Iterate& iterate) const {
@@ -36,6 +37,7 @@ class DualUpdate {
            (k * variances_[mu]) * manifolds_->block(*previous_, mu);
   }
   void update_manifold(Index mu, int thread, double k, Iterate& iterate);
+  void probe_trace(Index mu, int thread, double k, const Iterate& iterate);
   void update_points(Index first, Index count, double k, Iterate& iterate);
 
   const Problem* problem_;

@@ -14,6 +14,8 @@ namespace {
 constexpr Index kChunkEntries = 1U << 18U;
 constexpr Index kChunkRows = 128;
 constexpr Index kMaxChunks = 128;
+// A batch of this many manifolds repays the call that asks their shape.
+constexpr Index kFewestAsked = 256;
 
 constexpr double kSmallestLength = 1e-30;
 constexpr double kLargestLength = 1e30;
@@ -44,8 +46,13 @@ Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows, Index w
   offsets_.reserve(shapes_.size() + 1);
   const Index rows_per_chunk =
       std::max({kChunkEntries / work_per_row, kChunkRows, total_rows / kMaxChunks});
+  if (std::any_of(shapes_.begin(), shapes_.end(), std::mem_fn(&Shape::is_asked))) {
+    answers_.setZero(total_rows);
+  }
+  const Index fewest = are_asked() ? kFewestAsked : 0;
   for (const Shape* shape : shapes_) {
-    if (n_rows() - offsets_[chunk_starts_.back()] >= rows_per_chunk) {
+    if (n_rows() - offsets_[chunk_starts_.back()] >= rows_per_chunk &&
+        count() - chunk_starts_.back() >= fewest) {
       chunk_starts_.push_back(count());
     }
     offsets_.push_back(n_rows() + shape->size());
@@ -56,14 +63,34 @@ Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows, Index w
   }
 }
 
+void Manifolds::find_lowest(Index first, Index end, const Vector& fields, Vector& lowest) {
+  for (Index mu = first, next = first + 1; mu < end; mu = next++) {
+    if (!shape(mu).is_asked()) {
+      lowest[mu] = shape(mu).lowest_field(block(fields, mu));
+      continue;
+    }
+    while (next < end && shapes_[next] == shapes_[mu]) {
+      ++next;
+    }
+    const Eigen::Map<const RowMatrix> v(&fields[offsets_[mu]], next - mu, shape(mu).size());
+    Eigen::Map<RowMatrix> points(&answers_[offsets_[mu]], v.rows(), v.cols());
+    points = shape(mu).worst_rows(v);
+    lowest.segment(mu, v.rows()) = points.cwiseProduct(v).rowwise().sum();
+  }
+}
+
 void Manifolds::worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
                              std::vector<Cut>& cuts) {
-  shape(mu).worst_points(v, count, ceiling, cuts);
+  if (shape(mu).is_asked()) {
+    cuts.push_back({0, block(answers_, mu)});
+  } else {
+    shape(mu).worst_points(v, count, ceiling, cuts);
+  }
 }
 
 double Manifolds::excess(Index mu, const ConstVectorRef& z, double /*total*/,
                          const ConstVectorRef& v) const {
-  return shape(mu).excess(z, v);
+  return shape(mu).is_asked() ? (z - z[0] * block(answers_, mu)).dot(v) : shape(mu).excess(z, v);
 }
 
 StoredManifolds::StoredManifolds(std::vector<Row> rows, std::vector<const Shape*> shapes,

@@ -42,6 +42,12 @@ class Manifolds : public Operator {
   // With shapes: the mean squared norm of each block's rows. Never 0.
   const Vector& row_variances() const { return row_variances_; }
 
+  // Whether any shape is asked. Each chunk is then visited whole, and fields must go through
+  // find_lowest(), which keeps the answers for worst_points() and excess().
+  bool are_asked() const { return answers_.size() > 0; }
+  // Sets the lowest fields of manifolds first to end − 1.
+  void find_lowest(Index first, Index end, const Vector& fields, Vector& lowest);
+
   // As Shape::worst_points.
   virtual void worst_points(Index mu, const ConstVectorRef& v, Index count, double ceiling,
                             std::vector<Cut>& cuts);
@@ -64,6 +70,7 @@ class Manifolds : public Operator {
 
  private:
   std::vector<const Shape*> shapes_;
+  Vector answers_;  // By row: the last worst points of the shapes that are asked.
 };
 
 // Rows in the caller's memory.

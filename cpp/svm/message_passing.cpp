@@ -165,7 +165,7 @@ class MessagePassing {
   // Returns the squared length of the undamped step, relative to w.
   double advance() {
     const Index n = manifolds_->n_features();
-    const double trace = update_.traces().sum() / static_cast<double>(n);
+    const double trace = update_.traces(k_, iterate_).sum() / static_cast<double>(n);
     const Vector direction = k_ * iterate_.pull() + trace * iterate_.w;
     const Calibration::State next = choose_state(direction, trace);
     // Any multiple of the direction has Gaussian cavity fields if the Onsager term takes it too.

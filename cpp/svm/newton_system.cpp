@@ -80,10 +80,12 @@ Vector NewtonSystem::solve(DualUpdate& update, double k, const Iterate& iterate,
     return solve_for_points(update.stiffnesses(), g);
   }
   curvatures_.resize(manifolds_->count());
-  search_->problem().for_each(one_by_one([&](Index mu, int thread) {
-    curvatures_[mu] =
-        iterate.totals[mu] > 0 ? update.curvature(mu, thread, k, iterate) : Curvature{};
-  }));
+  search_->problem().for_each([&](Index first, Index end, int thread) {
+    for (Index mu = first; mu < end; ++mu) {
+      curvatures_[mu] =
+          iterate.totals[mu] > 0 ? update.curvature(mu, thread, k, iterate) : Curvature{};
+    }
+  });
   Index rank = 0;
   for (const Curvature& curvature : curvatures_) {
     rank += n_rows(curvature);

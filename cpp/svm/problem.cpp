@@ -57,9 +57,10 @@ template <class Scalar, class VisitRun>
 void Problem::stream_chunk(Index chunk, RowStream<Scalar>& stream, const VisitRun& visit) const {
   const Index last = manifolds_->chunk_start(chunk + 1);
   const Index offset = manifolds_->first_row(manifolds_->chunk_start(chunk));
-  const Index length = manifolds_->are_points()
-                           ? std::max(kFewestRunRows, kRunEntries / manifolds_->n_features())
-                           : 1;
+  Index length = manifolds_->are_asked() ? manifolds_->count() : 1;
+  if (manifolds_->are_points()) {
+    length = std::max(kFewestRunRows, kRunEntries / manifolds_->n_features());
+  }
   for (Index first = manifolds_->chunk_start(chunk); first < last; first += length) {
     const Index end = std::min(first + length, last);
     const Index start = manifolds_->first_row(first);

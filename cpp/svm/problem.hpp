@@ -107,14 +107,4 @@ class Problem {
   std::unique_ptr<RoughRows> rough_;
 };
 
-// Makes a Visit of visit(mu, thread).
-template <class VisitOne>
-Problem::Visit one_by_one(VisitOne visit) {
-  return [visit](Index first, Index end, int thread) {
-    for (Index mu = first; mu < end; ++mu) {
-      visit(mu, thread);
-    }
-  };
-}
-
 }  // namespace softmanifold

@@ -50,7 +50,7 @@ double RowSpace::n_numbers(const Manifolds& manifolds) {
 }
 
 void RowSpace::lift(const Solution& solution, Search& search) {
-  const Manifolds& manifolds = original_->manifolds();
+  Manifolds& manifolds = original_->manifolds();
   Iterate iterate = search.begin(solution.method);
   // Aᵀ L⁻ᵀ u has the fields that u has on L.
   const Vector coefficients = factor_.transpose().triangularView<Eigen::Upper>().solve(solution.w);
@@ -59,10 +59,9 @@ void RowSpace::lift(const Solution& solution, Search& search) {
   iterate.b = solution.b;
   iterate.z = solution.z;
   iterate.totals = solution.totals;
-  original_->sweep(iterate, one_by_one([&](Index mu, int /*thread*/) {
-                     iterate.lowest[mu] =
-                         manifolds.shape(mu).lowest_field(manifolds.block(iterate.fields, mu));
-                   }));
+  original_->sweep(iterate, [&](Index first, Index end, int /*thread*/) {
+    manifolds.find_lowest(first, end, iterate.fields, iterate.lowest);
+  });
   search.submit(iterate);
   // The lift stands in for the last iteration on L.
   search.count(solution.n_iter - 1);

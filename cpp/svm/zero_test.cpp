@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "shapes/batch.hpp"
 #include "svm/momentum.hpp"
 
 namespace softmanifold {
@@ -36,30 +37,33 @@ bool refutes_zero(const Problem& problem, const Iterate& iterate) {
 
 bool run_zero_test(Search& search, Index max_sweeps) {
   Problem& problem = search.problem();
-  const Manifolds& manifolds = problem.manifolds();
+  Manifolds& manifolds = problem.manifolds();
   const double intercept = problem.trivial_intercept();
   Iterate iterate = problem.origin();
   Momentum momentum(manifolds, {iterate.z, iterate.w, 0}, problem.fit_intercept());
   const Momentum::Point& ahead = momentum.ahead();
-  std::vector<Scratch> scratch(problem.workers().size());
+  std::vector<Batch> batches(problem.workers().size(), Batch(&problem.workers()));
   for (Index sweep = 0; sweep < max_sweeps; ++sweep) {
     const double curvature = momentum.curvature();
     // The gradient is the fields of the pull, so the pull takes the place of w.
     iterate.w = ahead.pull;
     const double shift = momentum.balance_weight() * ahead.imbalance;
-    problem.sweep(iterate, one_by_one([&](Index mu, int thread) {
-                    const Shape& shape = manifolds.shape(mu);
-                    const auto fields = manifolds.block(iterate.fields, mu);
-                    Hinge hinge = weight_at_zero(problem, problem.y()[mu] * intercept);
-                    hinge.cap *= search.c();
-                    hinge.margin = -problem.y()[mu] * shift / curvature;
-                    iterate.totals[mu] =
-                        shape
-                            .project(fields / curvature - manifolds.block(ahead.z, mu), hinge,
-                                     manifolds.block(iterate.z, mu), scratch[thread])
-                            .total;
-                    iterate.lowest[mu] = shape.lowest_field(fields);
-                  }));
+    problem.sweep(iterate, [&](Index first, Index end, int thread) {
+      for (Index mu = first; mu < end; ++mu) {
+        Hinge hinge = weight_at_zero(problem, problem.y()[mu] * intercept);
+        hinge.cap *= search.c();
+        hinge.margin = -problem.y()[mu] * shift / curvature;
+        batches[thread].project(
+            manifolds.shape(mu),
+            manifolds.block(iterate.fields, mu) / curvature - manifolds.block(ahead.z, mu), hinge,
+            [&, mu](const Vector& /*p*/, const Vector& step, const Projection& projection) {
+              manifolds.block(iterate.z, mu) = step;
+              iterate.totals[mu] = projection.total;
+            });
+      }
+      batches[thread].finish();
+      manifolds.find_lowest(first, end, iterate.fields, iterate.lowest);
+    });
     if (search.submit(iterate)) {
       return true;
     }

@@ -13,7 +13,7 @@ from softmanifold._model._lazy import LazyManifolds
 from softmanifold._model._solution import Certificate, ConvergenceWarning, Solution
 from softmanifold.analysis import analyze, joint_capacity, simulated_capacity
 from softmanifold.manifolds import Manifolds, Oracle, Samples
-from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Point, Shape, Sphere
+from softmanifold.shapes import Cloud, CustomShape, Ellipsoid, Mixture, Point, Shape, Sphere
 from softmanifold.svm import solve
 
 if _typing.TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "Classifier",
     "Cloud",
     "ConvergenceWarning",
+    "CustomShape",
     "Ellipsoid",
     "LazyManifolds",
     "Manifolds",

@@ -11,16 +11,17 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _worst_point
 from softmanifold._base._checks import Floats
 from softmanifold._base._native import core
 
-__all__ = ["Cloud", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
+__all__ = ["Cloud", "CustomShape", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
 
 # A shape this small, beside its distance from the origin, is a point blurred by rounding.
 _POINTLIKE = 1e-14
@@ -41,7 +42,11 @@ class _Shape(ABC):
 
     @abstractmethod
     def _vertices(self) -> Floats | None:
+        """Return the points whose hull it is, or None if it has no such list."""
+
+    def _samples(self) -> Floats | None:
         """Return its samples; or None if they cover a stretched sphere, as eq 45 takes them to."""
+        return self._vertices()
 
     @abstractmethod
     def _mean_square(self) -> float:
@@ -277,11 +282,11 @@ class Cloud(_Shape):
         return np.asarray(np.sum(self.points**2, axis=1)[np.newaxis])
 
     def _principal_form(self) -> tuple[Shape, float]:
-        mean = self.points.mean(axis=0)
-        spread = self.points - mean
-        if np.ptp(self.points, axis=0).max() <= _POINTLIKE * (1 + np.abs(mean).max()):
+        if _is_pointlike(self.points):
             # A single point off the centre is an ordinary point that lies further out.
             return Point(), math.hypot(1, *self.points[0])
+        mean = self.points.mean(axis=0)
+        spread = self.points - mean
         _, lengths, axes = np.linalg.svd(spread, full_matrices=False)
         axes = axes[lengths > _POINTLIKE * lengths[0]]
         points = spread @ axes.T + axes @ mean
@@ -291,7 +296,101 @@ class Cloud(_Shape):
         return Cloud(points), 1.0
 
 
-Shape = Point | Sphere | Ellipsoid | Cloud
+@dataclass(frozen=True, repr=False)
+class CustomShape(_Shape):
+    """Any bounded convex shape, given by its worst point along a direction (eq 54).
+
+    Its samples, on which errors are measured, are its worst points along 1024 fixed random
+    directions. So a ball's lie on its surface, and a box's are its corners: all of them equally
+    often in up to 10 dimensions.
+
+    Parameters
+    ----------
+    worst_point : callable
+        ``worst_point(U)`` takes unit directions of shape (n, dim), and returns for each row ``u``
+        a point ``s`` of the shape that minimises ``u @ s``, again of shape (n, dim). Results are
+        only as exact as these answers. A solve or a prediction may call it from any of its
+        threads, but from one at a time.
+    dim : int
+        D. The shape need not surround the centre, nor extend along every axis.
+    name : str, optional
+        What tables, plots and messages call it.
+
+    Raises
+    ------
+    ValueError
+        If the function returns the wrong shape, a NaN or an infinity, here or at any later call;
+        if it does not minimise; or if it has changed by the time that the shape is used.
+
+    Examples
+    --------
+    >>> box = CustomShape(lambda U: -0.05 * np.sign(U), dim=50, name="box")
+    """
+
+    worst_point: _worst_point.WorstPoint
+    dim: int
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.worst_point):
+            raise ValueError(f"worst_point must be callable, got {reprlib.repr(self.worst_point)}")
+        if not isinstance(self.name, str | None) or self.name == "":
+            raise ValueError(f"name must be some text or None, got {reprlib.repr(self.name)}")
+        object.__setattr__(self, "dim", _checks.integer("dim", self.dim))
+        self._survey  # noqa: B018 - a faulty function is refused at once.
+
+    def __hash__(self) -> int:
+        return hash((self.dim, self.name))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.worst_point, self.dim, self.name)
+
+    def __repr__(self) -> str:
+        return f"CustomShape({'' if self.name is None else f'{self.name!r}, '}dim={self.dim})"
+
+    @cached_property
+    def _caller(self) -> str:
+        return f"worst_point(U) of {self!r}"
+
+    @cached_property
+    def _survey(self) -> _worst_point.Survey:
+        return _worst_point.survey(self.worst_point, self.dim, self._caller)
+
+    def _confirmed(self) -> _worst_point.Survey:
+        _worst_point.confirm(self.worst_point, self._survey, self._caller)
+        return self._survey
+
+    def _core(self) -> core.Shape:
+        known = self._confirmed()
+        return core.custom(self._worst_point, known.reaches, known.is_curved)
+
+    def _worst_point(self, v: Floats) -> Floats:
+        return _worst_point.ask(self.worst_point, v, self._caller)
+
+    def _vertices(self) -> Floats | None:
+        return None
+
+    @cached_property
+    def _cloud(self) -> Cloud:
+        """Its samples, with no more repeats than it takes to keep their shares."""
+        points, counts = np.unique(self._survey.samples + 0, axis=0, return_counts=True)
+        return Cloud(np.repeat(points, counts // np.gcd.reduce(counts), axis=0))
+
+    def _samples(self) -> Floats | None:
+        return self._cloud.points
+
+    def _mean_square(self) -> float:
+        return self._cloud._mean_square()
+
+    def _sample_squares(self, directions: Callable[[], Floats]) -> Floats:
+        return self._cloud._sample_squares(directions)
+
+    def _principal_form(self) -> tuple[Shape, float]:
+        is_point = _is_pointlike(self._confirmed().samples)
+        return self._cloud._principal_form() if is_point else (self, 1.0)
+
+
+Shape = Point | Sphere | Ellipsoid | Cloud | CustomShape
 """Any one shape."""
 
 
@@ -331,6 +430,11 @@ class Mixture:
         object.__setattr__(self, "shapes", members)
         object.__setattr__(self, "weights", tuple((shares / shares.sum()).tolist()))
         object.__setattr__(self, "norms", tuple(lengths.tolist()))
+
+
+def _is_pointlike(points: Floats) -> bool:
+    offset = np.abs(points.mean(axis=0)).max()
+    return bool(np.ptp(points, axis=0).max() <= _POINTLIKE * (1 + offset))
 
 
 def _worst_on_ellipsoid(radii: Floats, v: Floats) -> Floats:

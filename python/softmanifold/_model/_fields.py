@@ -55,11 +55,11 @@ def shape_errors(
     """Return eq 46 as a function of the noise, for n fields on a shape's centre and its axes.
 
     `heights` are samples of z (eq 45) and their masses, with n rows. Without them the average is
-    exact: over the vertices, or by quadrature.
+    exact: over the list of samples, or by quadrature.
     """
-    if heights is None and (vertices := shape._vertices()) is not None:
-        fields = middles[:, np.newaxis] + v @ vertices.T
-        return lambda noise: np.einsum("ij->i", error_rate(fields, noise)) / len(vertices)
+    if heights is None and (samples := shape._samples()) is not None:
+        fields = middles[:, np.newaxis] + v @ samples.T
+        return lambda noise: np.einsum("ij->i", error_rate(fields, noise)) / len(samples)
     reaches = -np.vecdot(shape._worst_point(v), v)
     if heights is None:
         return lambda noise: _surface_error(middles, reaches, shape.dim, noise)

@@ -112,7 +112,8 @@ def _every_point(manifolds: _ShapedManifolds | Samples) -> tuple[_ShapedManifold
         if coordinates is None:
             raise ValueError(
                 f"slack='point' has no meaning for manifold {mu}, {shape!r}: it has infinitely "
-                "many extreme points; use slack='manifold' or 'center', or a Cloud"
+                "many extreme points, or no list of them; use slack='manifold' or 'center', or a "
+                "Cloud"
             )
         vertices.append(coordinates)
     counts = [len(coordinates) for coordinates in vertices]
