@@ -72,7 +72,7 @@ class MessagePassing {
         break;
       }
       note_progress(step, sweep);
-      if (!(step < kBlowUp * record_) || !(k_ > kSmallestK) || diverged()) {
+      if (diverged(step)) {
         return least_step_ > kFinalApproach;
       }
       if (idle_ <= patience.idle) {
@@ -203,7 +203,12 @@ class MessagePassing {
     return step;
   }
 
-  bool diverged() const { return !(iterate_.lowest.mean() > -kBlowUp); }
+  bool diverged(double step) const {
+    // A polytope that changes face moves the trace, and with it the next step, by 1/N.
+    const double jump = 1 / static_cast<double>(manifolds_->n_features());
+    return !(step < kBlowUp * std::max(record_, square(jump)) && k_ > kSmallestK &&
+             iterate_.lowest.mean() > -kBlowUp);
+  }
 
   Search* search_;
   Problem* problem_;
