@@ -83,7 +83,9 @@ Plan plan_for_stored(const Problem& problem, double c, Index patience) {
   // The cutting plane takes the manifolds one at a time, and Newton's method all at once.
   const bool many =
       manifolds.count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
-  if (curved || (many && c < kInfinity)) {
+  // A curved shape that is asked pays for its Jacobian with a projection for each axis.
+  const bool spared = manifolds.are_asked() && plan.cutting_plane_is_cheap;
+  if ((curved && !spared) || (many && c < kInfinity)) {
     plan.methods.push_back(Method::kNewton);
   } else if (manifolds.n_rows() > kFewRows) {
     plan.few_anchors = manifolds.n_rows() / kRowsPerAnchor;

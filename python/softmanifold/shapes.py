@@ -307,10 +307,10 @@ class CustomShape(_Shape):
     Parameters
     ----------
     worst_point : callable
-        ``worst_point(U)`` takes unit directions of shape (n, dim), and returns for each row ``u``
-        a point ``s`` of the shape that minimises ``u @ s``, again of shape (n, dim). Results are
-        only as exact as these answers. A solve or a prediction may call it from any of its
-        threads, but from one at a time.
+        ``worst_point(U)`` takes unit directions of shape (n, dim), with no entry exactly 0. For
+        each row ``u`` it returns a point ``s`` of the shape that minimises ``u @ s``, again as
+        shape (n, dim). Results are only as exact as these answers. A solve or a prediction may
+        call it from any of its threads, but from one at a time.
     dim : int
         D. The shape need not surround the centre, nor extend along every axis.
     name : str, optional

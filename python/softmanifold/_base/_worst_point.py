@@ -19,6 +19,8 @@ _CHECKED = 128
 # Wide enough for a function that computes in float32.
 _TOLERANCE = 1e-5
 _NUDGE = 1e-5
+# Lost in the rounding of a unit vector, while float32 still holds its square.
+_NEARLY_ZERO = 1e-18
 
 
 class Survey(NamedTuple):
@@ -46,6 +48,8 @@ def ask(function: WorstPoint, v: Floats, name: str) -> Floats:
         directions = rows / lengths[:, np.newaxis]
     # Along 0 any point will do, and a function that normalises u would divide by zero.
     directions[~((lengths > 0) & (lengths < np.inf))] = rows.shape[1] ** -0.5
+    # So would that of a flat shape, along an axis that it lacks.
+    directions[directions == 0] = _NEARLY_ZERO
     try:
         answer = function(directions.copy())
     except Exception as error:
@@ -91,9 +95,7 @@ def survey(function: WorstPoint, dim: int, name: str) -> Survey:
     # Only on a curved shape does the worst point move with every turn of the direction.
     nudged = ask(function, first + _NUDGE * directions[-_CHECKED:], name)
     moved = np.abs(nudged - samples[:_CHECKED]).max(axis=1) > _NUDGE**2 * size
-    # Not quite along the axes, where a flat shape's formula may be 0/0.
-    axes = np.vstack([np.eye(dim), -np.eye(dim)]) + _NUDGE**2 * directions[0]
-    reaches = np.abs(np.vstack([ask(function, axes, name), samples])).max(axis=0)
+    reaches = np.abs(ask(function, np.vstack([np.eye(dim), -np.eye(dim)]), name)).max(axis=0)
     return Survey(directions, samples, reaches, bool(moved.mean() > 0.1))
 
 
