@@ -6,6 +6,7 @@
 #include "shapes/cloud.hpp"
 #include "shapes/custom.hpp"
 #include "shapes/ellipsoid.hpp"
+#include "shapes/loose_cloud.hpp"
 #include "shapes/simplex.hpp"
 
 namespace py = pybind11;
@@ -51,6 +52,7 @@ void bind_shapes(py::module_& module) {
   module.def("ellipsoid", &make<Ellipsoid, const Vector&>);
   module.def("cloud", &make<Cloud, const Matrix&>);
   module.def("custom", &custom, py::keep_alive<0, 1>());
+  module.def("loose_cloud", &make<LooseCloud, const Matrix&>);
   module.def("simplex", &make<Simplex, Index>);
 }
 
