@@ -1,7 +1,10 @@
 """Argument checks. Each error names the argument, its value and the cause."""
 
 import contextlib
+import functools
+import importlib
 import math
+import multiprocessing
 import numbers
 import os
 import reprlib
@@ -68,6 +71,13 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def text(name: str, value: object) -> str:
+    """Return a name that the user gave to something."""
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError(f"{name} must be printable text, not blank, got {reprlib.repr(value)}")
+    return str(value)
+
+
 def choice(name: str, value: object, options: Sequence[str]) -> str:
     """Return one of `options`."""
     if not isinstance(value, str) or value not in options:
@@ -76,13 +86,22 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
 
 
 def thread_count(n_threads: object) -> int:
-    """Return the number of threads to use; None means every core this process may run on."""
+    """Return the number of threads to use; None means every core this process may use."""
     n_threads = JOB_THREADS.get() if n_threads is None else n_threads
     if n_threads is not None:
         return min(integer("n_threads", n_threads), _MAX_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    n_cores = _n_cores(allowed, os.environ.get("LOKY_MAX_CPU_COUNT"))
+    # That is how joblib and Dask tell their workers of their share. Elsewhere it is commonly set
+    # to 1 to make room for processes such as ours.
+    share = os.environ.get("OMP_NUM_THREADS", "") if multiprocessing.parent_process() else ""
+    return min(n_cores, int(share) or n_cores) if share.isdecimal() else n_cores
+
+
+@functools.cache
+def _n_cores(*until_these_change: object) -> int:
+    # Both know a container's quota. Importing loky after joblib would take over joblib's workers.
+    return int((sys.modules.get("joblib") or importlib.import_module("loky")).cpu_count())
 
 
 def fits_in_memory(what: str, n_bytes: float, advice: str = "") -> None:
