@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "shapes/batch.hpp"
+#include "shapes/draws.hpp"
 
 namespace softmanifold {
 
@@ -94,6 +96,16 @@ Curvature Custom::curvature(const ConstVectorRef& p, const Hinge& hinge,
   AnchorIteration iteration;
   iteration.run(*this, p, hinge);
   return {{}, {}, iteration.basis()};
+}
+
+// An average has no certificate to fall back on.
+void Custom::project_draws(const Draws& draws) const {
+  if (const Index count = draws.iterate(*this); count > 0) {
+    throw std::invalid_argument(
+        "the iteration for the anchors of a CustomShape ran out of turns on " +
+        std::to_string(count) +
+        " draws, with a relative gap above 1e-7; check that worst_point gives exact answers");
+  }
 }
 
 }  // namespace softmanifold

@@ -30,6 +30,7 @@ class Custom final : public Shape {
   Projection project(const ConstVectorRef& p, const Hinge& hinge, VectorRef step,
                      Scratch& scratch) const override;
   Curvature curvature(const ConstVectorRef& p, const Hinge& hinge, Scratch& scratch) const override;
+  void project_draws(const Draws& draws) const override;
 
  private:
   Vector worst_point(const ConstVectorRef& v) const;

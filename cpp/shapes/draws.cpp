@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "shapes/batch.hpp"
+
 namespace softmanifold {
 
 namespace {
@@ -14,12 +16,32 @@ constexpr Index kBlock = 48;
 constexpr Index kLongestRun = 16;
 // In fewer dimensions a block is over before anyone could miss a check for Ctrl-C.
 constexpr Index kSlowSize = 64;
+// Rows that are iterated together. A user's function may round differently with the size of a
+// batch, so this must not depend on the number of threads.
+constexpr Index kIteratedRows = 256;
 
 struct alignas(64) DrawBuffers {
   Scratch scratch;
   Vector p;
   Vector step;
 };
+
+// Asks for the outlines of all the projections in one call, and visits each.
+void visit_outlined(const Shape& shape, const RowMatrix& p, const RowMatrix& steps,
+                    const std::function<void(Index, const Outline*)>& visit) {
+  const Index n = p.rows();
+  const Index dim = p.cols() - 1;
+  RowMatrix fields(4 * n, p.cols());
+  fields << p + steps, -p - steps, p, -p;
+  fields.col(0).setZero();
+  const RowMatrix points = shape.worst_rows(fields);
+  const Vector lowest = points.cwiseProduct(fields).rowwise().sum();
+  for (Index i = 0; i < n; ++i) {
+    const Outline outline{lowest[i], -lowest[n + i], points.row(2 * n + i).tail(dim).transpose(),
+                          -lowest[2 * n + i] - lowest[3 * n + i]};
+    visit(i, &outline);
+  }
+}
 
 }  // namespace
 
@@ -59,6 +81,38 @@ void Draws::for_each(const std::function<void(const Block&, int)>& begin,
 void Draws::project(const Shape& shape, const Draw& draw) const {
   shape.project(draw.p, hinge, draw.step, draw.scratch);
   visit({draw.row, draw.thread, draw.p, draw.step, nullptr});
+}
+
+Index Draws::iterate(const Shape& shape) const {
+  std::vector<Batch> batches(workers.size(), Batch(&workers));
+  workers.run((rows.rows() + kIteratedRows - 1) / kIteratedRows, [&](Index task, int thread) {
+    const Index first = task * kIteratedRows;
+    const Index count = std::min(kIteratedRows, rows.rows() - first);
+    RowMatrix p((both_signs ? 2 : 1) * count, rows.cols());
+    RowMatrix steps(p.rows(), p.cols());
+    for (Index i = 0; i < p.rows(); ++i) {
+      p.row(i) = (i < count ? 1.0 : -1.0) * rows.row(first + i % count);
+      batches[thread].iterate(shape, p.row(i), hinge,
+                              [&steps, i](const Vector& /*p*/, const Vector& step,
+                                          const Projection& /*found*/) { steps.row(i) = step; });
+    }
+    batches[thread].finish();
+    const auto visit_one = [&](Index i, const Outline* outline) {
+      visit({first + i % count, thread, p.row(i), steps.row(i), outline});
+    };
+    if (outlined) {
+      visit_outlined(shape, p, steps, visit_one);
+      return;
+    }
+    for (Index i = 0; i < p.rows(); ++i) {
+      visit_one(i, nullptr);
+    }
+  });
+  Index n_unconverged = 0;
+  for (const Batch& batch : batches) {
+    n_unconverged += batch.n_unconverged();
+  }
+  return n_unconverged;
 }
 
 void Shape::project_draws(const Draws& draws) const {

@@ -13,6 +13,7 @@ struct Outline {
   double lowest;  // Of S·v, after the projection.
   double highest;
   ConstVectorRef worst_point;  // S, along the draw.
+  double width = -1;           // The range of S·t, or negative if that is not known.
 };
 
 struct Projected {
@@ -50,6 +51,9 @@ struct Draws {
                 const std::function<void(const Draw&)>& solve) const;
   // Visits the result of Shape::project.
   void project(const Shape& shape, const Draw& draw) const;
+  // Visits every draw, with nothing but the shape's worst points: see iteration.hpp. Returns the
+  // number of draws that did not converge.
+  Index iterate(const Shape& shape) const;
 };
 
 }  // namespace softmanifold

@@ -4,6 +4,11 @@
 
 namespace softmanifold {
 
+namespace {
+// An iteration that runs out of turns has still converged if its gap is this small, relative.
+constexpr double kEnoughAtLast = 1e-7;
+}  // namespace
+
 void AnchorIteration::start(const Shape& shape, const ConstVectorRef& p, const Hinge& hinge) {
   shape_ = &shape;
   hinge_ = hinge;
@@ -52,12 +57,14 @@ bool AnchorIteration::offer(const ConstVectorRef& point) {
   // The violation bounds the duality gap. A curved shape's points carry their own rounding.
   const double own =
       shape_->is_curved() ? point.tail(dim).cwiseProduct(v.tail(dim)).lpNorm<1>() : 0;
-  const double noise = 8 * kEpsilon * (column_.cwiseAbs().dot(v.cwiseAbs() + p_.cwiseAbs()) + own);
+  const double scale = column_.cwiseAbs().dot(v.cwiseAbs() + p_.cwiseAbs()) + own;
+  const double violation = mixture_.violation(0, next, column_);
   mixture_.for_each(
       [&](Index /*group*/, Index id, double) { converged_ = converged_ || id == next; });
-  converged_ = converged_ || !(mixture_.violation(0, next, column_) > noise) ||
+  const bool last = turn_ >= 100 * dim + 1000;
+  converged_ = converged_ || !(violation > (last ? kEnoughAtLast : 4 * kEpsilon) * scale) ||
                !mixture_.insert(0, next, column_);
-  return converged_ || turn_ >= 100 * dim + 1000;
+  return converged_ || last;
 }
 
 void AnchorIteration::run(const Shape& shape, const ConstVectorRef& p, const Hinge& hinge) {

@@ -17,12 +17,17 @@ constexpr int kMaxInterceptSteps = 200;
 void update_dual(const Problem& problem, DualUpdate& update, double k, Iterate& iterate) {
   double low = -kInfinity;
   double high = kInfinity;
+  double last =
+      kInfinity;  // Once the sum stops falling, it is held only to the projections' error.
   for (int attempt = 0; attempt < kMaxInterceptSteps; ++attempt) {
     problem.for_each(update.visit(k, iterate));
     const double imbalance = problem.y().dot(iterate.totals);
-    if (!problem.fit_intercept() || std::abs(imbalance) <= 8 * kEpsilon * iterate.totals.sum()) {
+    const double error =
+        std::abs(imbalance) > last / 2 ? problem.manifolds().projection_error() : kEpsilon;
+    if (!problem.fit_intercept() || std::abs(imbalance) <= 8 * error * iterate.totals.sum()) {
       return;
     }
+    last = std::abs(imbalance);
     (imbalance > 0 ? low : high) = iterate.b;
     const double reach = 1 + std::abs(iterate.b);
     double next = iterate.b + std::clamp(imbalance / update.stiffnesses().sum(), -reach, reach);

@@ -48,6 +48,11 @@ Manifolds::Manifolds(std::vector<const Shape*> shapes, Index total_rows, Index w
       std::max({kChunkEntries / work_per_row, kChunkRows, total_rows / kMaxChunks});
   if (std::any_of(shapes_.begin(), shapes_.end(), std::mem_fn(&Shape::is_asked))) {
     answers_.setZero(total_rows);
+    const auto is_rough = [](const Shape* shape) {
+      return shape->is_asked() && shape->is_curved();
+    };
+    projection_error_ =
+        std::any_of(shapes_.begin(), shapes_.end(), is_rough) ? std::sqrt(kEpsilon) : kEpsilon;
   }
   const Index fewest = are_asked() ? kFewestAsked : 0;
   for (const Shape* shape : shapes_) {

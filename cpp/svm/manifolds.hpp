@@ -45,6 +45,8 @@ class Manifolds : public Operator {
   // Whether any shape is asked. Each chunk is then visited whole, and fields must go through
   // find_lowest(), which keeps the answers for worst_points() and excess().
   bool are_asked() const { return answers_.size() > 0; }
+  // The relative error of a projection. Worst points fix that of a curved shape to half the digits.
+  double projection_error() const { return projection_error_; }
   // Sets the lowest fields of manifolds first to end − 1.
   void find_lowest(Index first, Index end, const Vector& fields, Vector& lowest);
 
@@ -71,6 +73,7 @@ class Manifolds : public Operator {
  private:
   std::vector<const Shape*> shapes_;
   Vector answers_;  // By row: the last worst points of the shapes that are asked.
+  double projection_error_ = kEpsilon;
 };
 
 // Rows in the caller's memory.

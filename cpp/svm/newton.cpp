@@ -146,7 +146,8 @@ class Newton {
     // Where the total is free, under the L1 penalty or the hard margin, the margin's error counts.
     const bool smooth = hinge_.softness > 0;
     const double noise =
-        field_noise(*manifolds_, iterate_.w) + (smooth ? 0 : kEpsilon * std::abs(iterate_.b));
+        manifolds_->projection_error() / kEpsilon * field_noise(*manifolds_, iterate_.w) +
+        (smooth ? 0 : kEpsilon * std::abs(iterate_.b));
     const double n_active = is_positive(iterate_.z.array().abs()).sum();
     return noise * std::sqrt(n_active * manifolds_->row_variances().mean());
   }

@@ -1,6 +1,5 @@
 #include "theory/anchors.hpp"
 
-#include <atomic>
 #include <cmath>
 #include <vector>
 
@@ -14,46 +13,9 @@ namespace {
 constexpr double kFlat = 1e-10;
 
 struct alignas(64) Workspace {
-  Scratch scratch;
   std::vector<Cut> cuts;
   Vector direction;
-  Vector draw;
-  Vector step;
 };
-
-// Returns whether it converged.
-bool iterate_anchor(const Shape& shape, const ConstVectorRef& draw, const Hinge& hinge,
-                    VectorRef step, Workspace& work, Workers& workers) {
-  ActiveSet& mixture = work.scratch.active_set;
-  Vector& column = work.scratch.column;
-  std::vector<Cut>& found = work.cuts;
-  mixture.reset(draw, shape.extents(), 1, hinge);
-  found.clear();
-  bool converged = false;
-  for (Index turn = 0; turn < 100 * shape.size() + 1000 && !converged; ++turn) {
-    const Vector& v = mixture.point();
-    shape.worst_points(v, 1, kInfinity, found);
-    column = found.back().coefficients;
-    if (mixture.tail(0) != ActiveSet::kBlank) {
-      column -= found[mixture.tail(0)].coefficients;
-    }
-    // The violation bounds the duality gap. A curved shape's points carry their own rounding.
-    const Vector& reach = shape.is_curved() && turn > 0 ? found.back().coefficients : column;
-    const double noise = 4 * kEpsilon *
-                         (column.cwiseAbs().dot(v.cwiseAbs() + draw.cwiseAbs()) +
-                          reach.cwiseProduct(v).tail(v.size() - 1).cwiseAbs().sum());
-    mixture.for_each([&](Index, Index id, double) {
-      converged = converged || found[id].coefficients == found.back().coefficients;
-    });
-    converged = converged || !(mixture.violation(0, turn, column) > noise) ||
-                !mixture.insert(0, turn, column);
-    workers.poll();
-  }
-  step.setZero();
-  mixture.for_each(
-      [&](Index, Index id, double weight) { step += weight * found[id].coefficients; });
-  return converged;
-}
 
 // The lowest and highest S·v.
 struct Span {
@@ -81,7 +43,9 @@ Regime classify(const Shape& shape, const Projected& solved, const Span& after, 
   if (after.width() > kFlat * bound + noise) {
     return Regime::kTouching;
   }
-  const double before = span_along(shape, work.direction = solved.draw).width();
+  const double before = solved.outline != nullptr && solved.outline->width >= 0
+                            ? solved.outline->width
+                            : span_along(shape, work.direction = solved.draw).width();
   const bool flat = before > noise && after.width() <= kFlat * before + noise;
   return flat ? Regime::kEmbedded : Regime::kTouching;
 }
@@ -116,24 +80,15 @@ void record(const Shape& shape, const Projected& solved, Workspace& work, Anchor
 Index find_anchors(const Shape& shape, const Eigen::Ref<const RowMatrix>& draws, const Hinge& hinge,
                    bool iterate, Anchors& anchors, Workers& workers) {
   std::vector<Workspace> workspaces(workers.size());
-  if (!iterate) {
-    const auto visit = [&](const Projected& solved) {
-      record(shape, solved, workspaces[solved.thread], anchors);
-    };
-    shape.project_draws({draws, false, true, hinge, workers, visit});
-    return 0;
+  const auto visit = [&](const Projected& solved) {
+    record(shape, solved, workspaces[solved.thread], anchors);
+  };
+  const Draws job{draws, false, true, hinge, workers, visit};
+  if (iterate) {
+    return job.iterate(shape);
   }
-  std::atomic<Index> n_unconverged{0};
-  workers.run(draws.rows(), [&](Index row, int thread) {
-    Workspace& work = workspaces[thread];
-    work.draw = draws.row(row);
-    work.step.resize(shape.size());
-    if (!iterate_anchor(shape, work.draw, hinge, work.step, work, workers)) {
-      ++n_unconverged;
-    }
-    record(shape, {row, thread, work.draw, work.step, nullptr}, work, anchors);
-  });
-  return n_unconverged;
+  shape.project_draws(job);
+  return 0;
 }
 
 }  // namespace softmanifold::theory

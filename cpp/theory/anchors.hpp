@@ -29,14 +29,8 @@ struct Anchors {
   Eigen::Map<RowMatrix> terms;  // Three rows, whose means are R_M² (eq 56), D_M (eq 57) and <t²>.
 };
 
-// Each row of `draws` is (t₀, t). With `iterate`, only the shape's worst points are used, which
-// needs a hinge with no cap. Returns the number of draws that did not converge.
-//
-// The paper alternates S ← worst point along v (eq 54) with v ← t + λS (eq 58). That cannot settle
-// where the anchor lies between vertices. Here eq 58 takes the best mixture of the worst points
-// found so far instead of the latest one: the method of Wolfe (1976). Each turn then lowers the
-// convex dual of eq 52 at least as much as a Frank-Wolfe step would, so it converges to the
-// least-squares solution for any convex shape, and on a cloud ends after finitely many turns.
+// Each row of `draws` is (t₀, t). With `iterate`, only the shape's worst points are used, as in
+// shapes/iteration.hpp. Returns the number of draws that did not converge.
 Index find_anchors(const Shape& shape, const Eigen::Ref<const RowMatrix>& draws, const Hinge& hinge,
                    bool iterate, Anchors& anchors, Workers& workers);
 

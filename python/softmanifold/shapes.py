@@ -30,7 +30,11 @@ _SMALLEST_RADIUS = 1e-50
 
 
 class _Shape(ABC):
-    """All that the package asks of a shape. Its fields are `dim` and lengths."""
+    """All that the package asks of a shape."""
+
+    def _lengths(self) -> dict[str, ArrayLike]:
+        """Return the numbers that set its size, by their names in a message."""
+        return {name: value for name, value in vars(self).items() if name != "dim"}
 
     @abstractmethod
     def _core(self) -> core.Shape:
@@ -359,6 +363,9 @@ class CustomShape(_Shape):
     def _confirmed(self) -> _worst_point.Survey:
         _worst_point.confirm(self.worst_point, self._survey, self._caller)
         return self._survey
+
+    def _lengths(self) -> dict[str, ArrayLike]:
+        return {f"the points of {self!r}": self._survey.reaches}
 
     def _core(self) -> core.Shape:
         known = self._confirmed()

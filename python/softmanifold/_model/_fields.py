@@ -63,7 +63,7 @@ def _shape_errors(
     errors = error_rate(middles, noise)
     for shape, members, places in manifolds._batches():
         v = y[members, np.newaxis] * along_axes[places]
-        if (points := shape._vertices()) is not None:
+        if (points := shape._samples()) is not None:
             fields = sample_fields(points, middles[members], v)
             errors[members] = error_rate(fields, noise).mean(axis=1)
         else:

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -127,6 +127,6 @@ def mixture(shape: object) -> Mixture:
 def _check_size(shape: Shape) -> None:
     if shape.dim and not _DIM_RANGE[0] <= shape.dim <= _DIM_RANGE[1]:
         raise ValueError(f"dim must be from 1e-3 to 1e8 in the theory, got {shape.dim:g}")
-    for name in (field.name for field in fields(shape) if field.name != "dim"):
-        if (size := np.abs(getattr(shape, name)).max()) > _MAX_RADIUS:
+    for name, lengths in shape._lengths().items():
+        if (size := np.abs(lengths).max()) > _MAX_RADIUS:
             raise ValueError(f"{name} must not exceed 1e6 centre norms in the theory, got {size:g}")

@@ -189,7 +189,7 @@ class SampledMember:
         """Yield the fields of the draws' samples with their masses, as flat arrays."""
         v = solved.draws + solved.steps
         middles, axes = v[:, 0] + felt.shift, v[:, 1:]
-        if (points := self.shape._vertices()) is not None and self.given._vertices() is not None:
+        if (points := self.shape._samples()) is not None and self.given._samples() is not None:
             for rows in _chunks(len(v), len(points)):
                 fields = _fields.sample_fields(points, middles[rows], axes[rows])
                 yield fields.ravel(), np.repeat(weights[rows] / len(points), len(points))
