@@ -20,10 +20,13 @@ std::shared_ptr<Shape> make(Arguments... arguments) {
   return std::make_shared<Kind>(arguments...);
 }
 
-// The function is only borrowed, as the last owner of a shape may not hold the GIL.
-std::shared_ptr<Shape> custom(py::handle worst_point, const Vector& reaches, bool curved) {
-  const auto ask = [worst_point](const RowMatrix& directions) {
-    return with_gil([&] { return worst_point(directions).cast<RowMatrix>(); });
+std::shared_ptr<Shape> custom(py::object worst_point, const Vector& reaches, bool curved) {
+  // The last owner of a shape may not hold the GIL.
+  const std::shared_ptr<PyObject> function(worst_point.release().ptr(), [](PyObject* object) {
+    with_gil([object] { py::handle(object).dec_ref(); });
+  });
+  const auto ask = [function](const RowMatrix& directions) {
+    return with_gil([&] { return py::handle(function.get())(directions).cast<RowMatrix>(); });
   };
   return std::make_shared<Custom>(ask, reaches, curved);
 }
@@ -51,7 +54,7 @@ void bind_shapes(py::module_& module) {
   module.def("sphere", &make<Sphere, double, Index>);
   module.def("ellipsoid", &make<Ellipsoid, const Vector&>);
   module.def("cloud", &make<Cloud, const Matrix&>);
-  module.def("custom", &custom, py::keep_alive<0, 1>());
+  module.def("custom", &custom);
   module.def("loose_cloud", &make<LooseCloud, const Matrix&>);
   module.def("simplex", &make<Simplex, Index>);
 }

@@ -83,17 +83,18 @@ Plan plan_for_stored(const Problem& problem, double c, Index patience) {
   // The cutting plane takes the manifolds one at a time, and Newton's method all at once.
   const bool many =
       manifolds.count() > std::max(kFewestForNewton, samples || n_slacks == 0 ? 2 * n : 0);
-  // A curved shape that is asked pays for its Jacobian with a projection for each axis.
-  const bool spared = manifolds.are_asked() && plan.cutting_plane_is_cheap;
-  if ((curved && !spared) || (many && c < kInfinity)) {
+  const bool cuts = n_slacks <= std::max(2 * n, kMostSlacksToFallBack);
+  // Inexact projections cost Newton's method its digits, and a projection for each axis.
+  const bool exact = manifolds.projection_error() == kEpsilon;
+  if ((curved || (many && c < kInfinity)) && (exact || !cuts)) {
     plan.methods.push_back(Method::kNewton);
-  } else if (manifolds.n_rows() > kFewRows) {
+  } else if (!curved && manifolds.n_rows() > kFewRows) {
     plan.few_anchors = manifolds.n_rows() / kRowsPerAnchor;
   }
   if (passes && tall && c < kInfinity) {
     plan.methods.push_back(Method::kMessagePassing);
   }
-  if (n_slacks <= std::max(2 * n, kMostSlacksToFallBack)) {
+  if (cuts) {
     plan.methods.push_back(Method::kCuttingPlane);
   }
   return plan;
