@@ -1,27 +1,22 @@
-"""Shapes, in their own coordinates and in units of the centre's norm.
-
-A point of a manifold is ``center + S @ axes`` for coordinates ``S`` in its shape (eq 20 of
-Cohen & Sompolinsky 2022).
-"""
+"""What the package asks of a shape, and the shapes whose projection it knows."""
 
 from __future__ import annotations
 
 import math
-import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softmanifold._base import _checks, _worst_point
+from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold._base._native import core
 
-__all__ = ["Cloud", "CustomShape", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
+if TYPE_CHECKING:
+    from softmanifold.shapes import Shape
 
 # A shape this small, beside its distance from the origin, is a point blurred by rounding.
 _POINTLIKE = 1e-14
@@ -300,145 +295,6 @@ class Cloud(_Shape):
         return Cloud(points), 1.0
 
 
-@dataclass(frozen=True, repr=False)
-class CustomShape(_Shape):
-    """Any bounded convex shape, given by its worst point along a direction (eq 54).
-
-    Its samples, on which errors are measured, are its worst points along 1024 fixed random
-    directions. So a ball's lie on its surface, and a box's are its corners: all of them equally
-    often in up to 10 dimensions.
-
-    Parameters
-    ----------
-    worst_point : callable
-        ``worst_point(U)`` takes unit directions of shape (n, dim), with no entry exactly 0. For
-        each row ``u`` it returns a point ``s`` of the shape that minimises ``u @ s``, again as
-        shape (n, dim). Results are only as exact as these answers. A solve or a prediction may
-        call it from any of its threads, but from one at a time.
-    dim : int
-        D. The shape need not surround the centre, nor extend along every axis.
-    name : str, optional
-        What tables, plots and messages call it.
-
-    Raises
-    ------
-    ValueError
-        If the function returns the wrong shape, a NaN or an infinity, here or at any later call;
-        if it does not minimise; or if it has changed by the time that the shape is used.
-
-    Examples
-    --------
-    >>> box = CustomShape(lambda U: -0.05 * np.sign(U), dim=50, name="box")
-    """
-
-    worst_point: _worst_point.WorstPoint
-    dim: int
-    name: str | None = None
-
-    def __post_init__(self) -> None:
-        if not callable(self.worst_point):
-            raise ValueError(f"worst_point must be callable, got {reprlib.repr(self.worst_point)}")
-        if not isinstance(self.name, str | None) or self.name == "":
-            raise ValueError(f"name must be some text or None, got {reprlib.repr(self.name)}")
-        object.__setattr__(self, "dim", _checks.integer("dim", self.dim))
-        self._survey  # noqa: B018 - a faulty function is refused at once.
-
-    def __hash__(self) -> int:
-        return hash((self.dim, self.name))
-
-    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
-        return type(self), (self.worst_point, self.dim, self.name)
-
-    def __repr__(self) -> str:
-        return f"CustomShape({'' if self.name is None else f'{self.name!r}, '}dim={self.dim})"
-
-    @cached_property
-    def _caller(self) -> str:
-        return f"worst_point(U) of {self!r}"
-
-    @cached_property
-    def _survey(self) -> _worst_point.Survey:
-        return _worst_point.survey(self.worst_point, self.dim, self._caller)
-
-    def _confirmed(self) -> _worst_point.Survey:
-        _worst_point.confirm(self.worst_point, self._survey, self._caller)
-        return self._survey
-
-    def _lengths(self) -> dict[str, ArrayLike]:
-        return {f"the points of {self!r}": self._survey.reaches}
-
-    def _core(self) -> core.Shape:
-        known = self._confirmed()
-        return core.custom(self._worst_point, known.reaches, known.is_curved)
-
-    def _worst_point(self, v: Floats) -> Floats:
-        return _worst_point.ask(self.worst_point, v, self._caller)
-
-    def _vertices(self) -> Floats | None:
-        return None
-
-    @cached_property
-    def _cloud(self) -> Cloud:
-        """Its samples, with no more repeats than it takes to keep their shares."""
-        points, counts = np.unique(self._survey.samples + 0, axis=0, return_counts=True)
-        return Cloud(np.repeat(points, counts // np.gcd.reduce(counts), axis=0))
-
-    def _samples(self) -> Floats | None:
-        return self._cloud.points
-
-    def _mean_square(self) -> float:
-        return self._cloud._mean_square()
-
-    def _sample_squares(self, directions: Callable[[], Floats]) -> Floats:
-        return self._cloud._sample_squares(directions)
-
-    def _principal_form(self) -> tuple[Shape, float]:
-        is_point = _is_pointlike(self._confirmed().samples)
-        return self._cloud._principal_form() if is_point else (self, 1.0)
-
-
-Shape = Point | Sphere | Ellipsoid | Cloud | CustomShape
-"""Any one shape."""
-
-
-@dataclass(frozen=True, init=False)
-class Mixture:
-    """A population of shapes.
-
-    Parameters
-    ----------
-    shapes : sequence of Shape
-        The members.
-    weights : array_like, shape (len(shapes),), optional
-        Their shares, equal by default. They are scaled to sum to 1.
-    norms : array_like, shape (len(shapes),), optional
-        The norm of each member's centre, 1 by default. The member's shape is in units of it.
-    """
-
-    shapes: tuple[Shape, ...]
-    weights: tuple[float, ...]
-    norms: tuple[float, ...]
-
-    def __init__(
-        self,
-        shapes: Sequence[Shape],
-        weights: ArrayLike | None = None,
-        norms: ArrayLike | None = None,
-    ) -> None:
-        members = _shape_sequence("shapes", shapes)
-        shares = _per_member("weights", weights, len(members))
-        lengths = _per_member("norms", norms, len(members))
-        if shares.min() < 0 or not shares.any():
-            raise ValueError(f"weights must be non-negative and not all 0, got {shares.tolist()}")
-        if lengths.min() <= 0:
-            raise ValueError(f"norms must be positive, got {lengths.tolist()}")
-        # A power of two rounds nothing, and keeps the sum from overflowing.
-        shares = np.ldexp(shares, -np.frexp(shares.max())[1])
-        object.__setattr__(self, "shapes", members)
-        object.__setattr__(self, "weights", tuple((shares / shares.sum()).tolist()))
-        object.__setattr__(self, "norms", tuple(lengths.tolist()))
-
-
 def _is_pointlike(points: Floats) -> bool:
     offset = np.abs(points.mean(axis=0)).max()
     return bool(np.ptp(points, axis=0).max() <= _POINTLIKE * (1 + offset))
@@ -448,38 +304,3 @@ def _worst_on_ellipsoid(radii: Floats, v: Floats) -> Floats:
     # Along v = 0 every point is as bad as any other, and the centre is returned.
     reach = np.linalg.norm(radii * v, axis=-1, keepdims=True)
     return -(radii**2) * v / np.where(reach > 0, reach, 1.0)
-
-
-def _listed(kinds: object) -> str:
-    *others, last = (kind.__name__ for kind in get_args(kinds))
-    return f"{', '.join(others)} or {last}"
-
-
-def _as_mixture(shape: object, name: str = "shape") -> Mixture:
-    """Return a mixture, of one member if need be."""
-    if not isinstance(shape, Shape | Mixture):
-        raise ValueError(f"{name} must be a {_listed(Shape | Mixture)}, got {reprlib.repr(shape)}")
-    return shape if isinstance(shape, Mixture) else Mixture([shape])
-
-
-def _shape_sequence(name: str, shapes: object) -> tuple[Shape, ...]:
-    members = tuple(shapes) if isinstance(shapes, Sequence | np.ndarray) else (shapes,)
-    if not members:
-        raise ValueError(f"{name} must not be empty")
-    for member in members:
-        if not isinstance(member, Shape):
-            raise ValueError(f"{name} takes {_listed(Shape)}, got {member!r}")
-    return members
-
-
-def _per_member(name: str, values: ArrayLike | None, count: int) -> Floats:
-    array = np.ones(count) if values is None else _checks.frozen_copy(name, values, ["member"])
-    if len(array) != count:
-        raise ValueError(f"{name} must have one entry per shape, {count}, got {len(array)}")
-    return array
-
-
-def _n_axes(shape: Shape) -> int:
-    if not isinstance(shape.dim, int):
-        raise ValueError(f"shape {shape!r} has a fractional dim, which only the theory accepts")
-    return shape.dim
