@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import softmanifold as sm
-from softmanifold.shapes import _Shape
+from softmanifold.shapes._built_in import _Shape
 
 SQUARE = [[1, 1], [1, -1], [-1, 1], [-1, -1]]
 

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold.shapes._built_in import Cloud, Ellipsoid, Point, Sphere
+from softmanifold.shapes._built_in import _n_axes as _n_axes
 from softmanifold.shapes._custom import CustomShape
 
 __all__ = ["Cloud", "CustomShape", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
@@ -90,9 +91,3 @@ def _per_member(name: str, values: ArrayLike | None, count: int) -> Floats:
     if len(array) != count:
         raise ValueError(f"{name} must have one entry per shape, {count}, got {len(array)}")
     return array
-
-
-def _n_axes(shape: Shape) -> int:
-    if not isinstance(shape.dim, int):
-        raise ValueError(f"shape {shape!r} has a fractional dim, which only the theory accepts")
-    return shape.dim

@@ -304,3 +304,9 @@ def _worst_on_ellipsoid(radii: Floats, v: Floats) -> Floats:
     # Along v = 0 every point is as bad as any other, and the centre is returned.
     reach = np.linalg.norm(radii * v, axis=-1, keepdims=True)
     return -(radii**2) * v / np.where(reach > 0, reach, 1.0)
+
+
+def _n_axes(shape: Shape) -> int:
+    if not isinstance(shape.dim, int):
+        raise ValueError(f"shape {shape!r} has a fractional dim, which only the theory accepts")
+    return shape.dim
