@@ -124,3 +124,30 @@ def test_anchor_sampling_grows_no_faster_than_the_cloud(race):
         agreement=Agreement("largest duality gap", 1e-11, lambda anchors, _: error(anchors)),
         at_most=10,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("an ellipsoid", sm.Ellipsoid.power_law(1, 10, 1)),
+        ("20 Gaussian points in 10 dimensions", gaussian_cloud(20, 10)),
+    ],
+)
+def test_phase_diagram(race, name, shape):
+    """The error is the most that a c three times larger or smaller gains, along the diagonal."""
+    alpha = np.linspace(0.05, 1.1, 20) * sm.theory.capacity(shape).soft
+    sigma, c = np.geomspace(0.1, 3, 20), np.geomspace(0.1, 1000, 20)
+
+    def regret(diagram, _):
+        rows = np.flatnonzero(diagram.c_matters.diagonal())[::3]
+        tried = np.minimum(diagram.c[rows, rows], 1e6) * np.c_[[1, 1 / 3, 3]]
+        errors = sm.theory.predict(shape, alpha[rows], tried).error(sigma[rows])
+        return float(np.max(1 - errors.min(axis=0) / errors[0]))
+
+    race(
+        f"Phase diagram of 20 × 20, {name}",
+        partial(sm.theory.phase_diagram, shape, alpha, sigma, n_threads=1, progress=False),
+        yardsticks={"predict": partial(sm.theory.predict, shape, np.c_[alpha], c, n_threads=1)},
+        agreement=Agreement("largest relative gain from another c", 0.01, regret),
+        at_most=6,
+    )

@@ -40,6 +40,19 @@ def test_the_optimal_c_of_one_combination_is_a_number():
     assert as_json("--alpha 1 --sigma 0.2 --optimal-c")["c"] == pytest.approx(41.4947686855)
 
 
+def test_the_loss_and_the_labels_reach_the_theory():
+    options = {"slack": "point", "penalty": "l1", "fit_intercept": True, "positive_fraction": 0.2}
+    flags = "--slack point --penalty l1 --intercept --positive-fraction 0.2 --rtol 0.1"
+    result = as_json(f"--radii 0.5 --alpha 1 -c 2 --sigma 0.3 --margin -0.5 {flags}")
+    state = sm.theory.predict(sm.Ellipsoid([0.5]), 1, 2, rtol=0.1, **options)
+    assert [result["q"], result["intercept"]] == [state.q, state.intercept]
+    assert result["positive_error"] == state.error(0.3, label=1) > result["negative_error"]
+    limits = sm.theory.capacity(sm.Ellipsoid([0.5]), -0.5, rtol=0.1, **options)
+    assert [result["capacity"][name] for name in ("soft", "hard")] == [limits.soft, limits.hard]
+    header = run(f"--alpha 1 {flags}").stdout.splitlines()[-2]
+    assert header.split()[-3:] == ["intercept", "positive_error", "negative_error"]
+
+
 def test_sampled_shapes_show_their_errors():
     cloud = "--radius 1 --dim 3 --points 8 --alpha 0.3"
     assert run(f"{cloud} --rtol 0.1").stdout.count("+-") == 9
@@ -56,6 +69,8 @@ def test_sampled_shapes_show_their_errors():
         ("--alpha 1 --sigma nan", 1, "sigma must"),
         ("--radius -1 --dim 2", 1, "radius must"),
         ("--alpha 1:2:9999 -c 1:2:9999", 1, "the limit is"),
+        ("--radius 1 --dim 100000000 --exponent 1", 1, "--dim is 100000000; for an ellipsoid"),
+        ("--radius 1 --dim 3 --slack point", 1, "slack='point' has no theory for Sphere"),
         ("--radius 1", 2, "both --radius and --dim"),
         ("--radii 1,2 --dim 2", 2, "--radii takes no"),
         ("--sigma 1", 2, "need --alpha"),

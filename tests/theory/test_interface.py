@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import softmanifold as sm
-from softmanifold.theory import anchors, approximations, capacity, optimal_c, predict
+from softmanifold.theory import anchors, approximations, capacity, optimal_c, phase_diagram, predict
 
 SPHERE, CLOUD = sm.Sphere(0.25, 10), sm.Cloud([[0.5, 0], [-0.2, 0.4], [0, -0.6]])
+SPARSE = {"fit_intercept": True, "positive_fraction": 0.1}
 
 
 @pytest.mark.parametrize("shape", [SPHERE, CLOUD])
@@ -50,7 +51,20 @@ def test_results_are_frozen_and_pickle():
         (lambda: predict(SPHERE, 1, -2), "c must be positive.* -2"),
         (lambda: predict(SPHERE, [1, 2], [1, 2, 3]), r"alpha of shape \(2,\) and c of shape"),
         (lambda: predict(SPHERE, np.ones((10**6, 1)), np.ones(10**6)), "would need"),
-        (lambda: predict(SPHERE, 1, 1, slack="point"), "slack must be one of"),
+        (lambda: predict(SPHERE, 1, 1, slack="each"), "slack must be one of"),
+        (lambda: predict(SPHERE, 1, 1, slack="point"), "slack='point' has no theory for Sphere"),
+        (lambda: predict(SPHERE, 1, 1, penalty="hinge"), "penalty must be one of"),
+        (lambda: predict(SPHERE, 1e9, 1, penalty="l1"), "alpha .* under penalty='l1'"),
+        (lambda: predict(SPHERE, 1, 1, fit_intercept="yes"), "fit_intercept must"),
+        (lambda: predict(SPHERE, 1, 1, positive_fraction=1), "positive_fraction must"),
+        (lambda: capacity(SPHERE, fit_intercept=True, positive_fraction=1e-9), "share of 1e-6"),
+        (lambda: predict(SPHERE, 1, 1).error(label=0), "label must"),
+        (lambda: predict(CLOUD, 1, 1, "point", method="fixed-sphere"), "no theory for slack="),
+        (lambda: capacity(CLOUD, method="effective-sphere", **SPARSE), "no theory for an interc"),
+        (lambda: predict(CLOUD, np.ones((1001, 1)), np.ones(1000)), "the limit is"),
+        (lambda: optimal_c(sm.Point(), 1, 1, rule="snr", penalty="l1"), "penalty='l2'"),
+        (lambda: phase_diagram(SPHERE, np.ones((2, 2)), 1), r"alpha must .* shape \(2, 2\)"),
+        (lambda: phase_diagram(SPHERE, np.ones(10**5), np.ones(10**5)), "the limit is"),
         (lambda: predict(CLOUD, 1, 1, method="sphere"), "method must be one of"),
         (lambda: predict(CLOUD, 1, 1, seed=-1), "seed must"),
         (lambda: predict(CLOUD, 1, 1, rtol=0), "rtol must"),
@@ -61,7 +75,8 @@ def test_results_are_frozen_and_pickle():
         (lambda: predict(SPHERE, 1, 1).error(-0.1), "sigma must be non-negative"),
         (lambda: predict(SPHERE, 1, 1).cdf("s", 0), "variable must be one of"),
         (lambda: predict(CLOUD, 0.1, 1).pdf("slack", 0.5), "pdf needs points or spheres"),
-        (lambda: capacity(SPHERE, margin=-1), "margin must"),
+        (lambda: capacity(SPHERE, margin=np.nan), "margin must"),
+        (lambda: capacity(SPHERE, margin=-20), "margin=-20 gives a hard capacity above"),
         (lambda: optimal_c(SPHERE, 1, 0.5, rule="snr"), "rule='snr' needs points"),
         (lambda: anchors(CLOUD, 0, 1), "q must"),
         (lambda: anchors(CLOUD, 1, [1, 2]), "ck must"),

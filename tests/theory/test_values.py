@@ -183,7 +183,8 @@ def test_no_other_c_beats_the_optimal_one(shape, slack, alpha, sigma):
 def test_the_optimal_c_at_the_edges():
     assert theory.optimal_c(sm.Point(), 0.5, 0) == theory.optimal_c(SPHERE, 0.5, 0) == np.inf
     assert theory.optimal_c(SPHERE, 2, 0.5, "center", rule="canonical") == close(1.6, 1e-14)
-    assert theory.optimal_c(SPHERE, 5, 0.5) == close(0.8, 1e-14)
+    with pytest.warns(theory.NoOptimumWarning, match="alpha=5 on, which is above the soft"):
+        assert theory.optimal_c(SPHERE, 5, 0.5) == close(0.8, 1e-14)
 
 
 def test_a_common_norm_only_changes_the_units():

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Self
 from softmanifold._base import _checks, _version
 from softmanifold.runner._job import Job, Study, Values
 from softmanifold.runner._local import Machine
-from softmanifold._base._progress import Forecast, progress_bar
+from softmanifold._base._progress import progress_bar
+from softmanifold.runner._forecast import Forecast
 from softmanifold.runner._store import Store
 from softmanifold.runner._task import ANOTHER_INSTANCE, FAILED, UNFINISHED, Row, Task
 

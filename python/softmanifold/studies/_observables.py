@@ -17,9 +17,8 @@ from softmanifold._model._ensemble import _members, draw
 from softmanifold._model._solution import Solution
 from softmanifold.manifolds import Oracle, _ShapedManifolds
 from softmanifold.runner._task import OUT_OF_MEMORY, UNDECIDED
-from softmanifold.shapes import Point
 from softmanifold.studies import _cavity
-from softmanifold.studies._ensembles import Population, as_mixture, theory_shape
+from softmanifold.studies._ensembles import Population, as_mixture, may_have_points, theory_shape
 from softmanifold.svm import solve
 from softmanifold.svm._decide import has_nonzero_solution, is_separable
 from softmanifold.theory import State
@@ -227,14 +226,18 @@ def decide(
     return {"status": UNDECIDED}
 
 
+def formulation(point: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that pose the problem at a point of a grid, as the theory takes them."""
+    labels = {name: point.get(name, value) for name, value in DEFAULTS.items()}
+    return {"slack": point["slack"], "penalty": point["penalty"], **labels}
+
+
 def predict(shape: Population, point: Mapping[str, Any], **options: Any) -> State | None:
     """Return the theory's state at a point of a grid, or None for a problem that has no theory."""
     known = theory_shape(shape)
-    slack = "manifold" if isinstance(known, Point) else point["slack"]
-    labels = unusual({name: point.get(name, value) for name, value in DEFAULTS.items()})
-    if known is None or slack == "point" or point["penalty"] == "l1" or labels:
+    if known is None or (point["slack"] == "point" and not may_have_points(known)):
         return None
-    return theory.predict(known, point["alpha"], point["c"], slack, **options)
+    return theory.predict(known, point["alpha"], point["c"], **formulation(point), **options)
 
 
 def theory_columns(state: State | None, sigma: float) -> dict[str, float]:

@@ -1,7 +1,9 @@
 """Turns the arguments of a sweep into a checked grid, its jobs and its theory."""
 
+import inspect
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
@@ -17,6 +19,7 @@ from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._grid import AXES
 from softmanifold.studies._observables import DEFAULTS, Instance, unusual
+from softmanifold.theory import NoOptimumWarning
 
 # Below this, a lazy solve that needs hundreds of products is slower than a dense one.
 _MAX_DENSE_ENTRIES = 2**24
@@ -111,9 +114,11 @@ def points(grid: Grid, shapes: Shapes) -> list[GridPoint]:
     """List the points of the grid, in its order."""
 
     @cache
-    def by_rule(name: str, alpha: float, sigma: float, slack: str) -> float:
-        shape = _ensembles.theory_shape(shapes[name]) or shapes[name]
-        c = grid["c"][0](shape, alpha, sigma, slack)
+    def by_rule(name: str, alpha: float, sigma: float, slack: str, **options: Any) -> float:
+        shape, rule = _ensembles.theory_shape(shapes[name]) or shapes[name], grid["c"][0]
+        # Where every c is as good as any other, any will do.
+        with warnings.catch_warnings(action="ignore", category=NoOptimumWarning):
+            c = rule(shape, alpha, sigma, slack, **options)
         # Seeds and stores depend on c, and the last digits of a search differ between processors.
         return float(f"{_c_value('what the rule for c returns', c):.3g}")
 
@@ -123,10 +128,17 @@ def points(grid: Grid, shapes: Shapes) -> list[GridPoint]:
         levels: dict[float, list[float]] = {}
         for c, sigma in itertools.product(grid["c"], grid["sigma"]):
             if callable(c):
-                c = by_rule(point["shape"], point["alpha"], sigma, point["slack"])
+                taken = _keyword_only(c)
+                options = {name: point[name] for name in ("penalty", *DEFAULTS) if name in taken}
+                c = by_rule(point["shape"], point["alpha"], sigma, point["slack"], **options)
             levels.setdefault(c, []).append(sigma)
         found += [({**point, "c": c}, sigmas) for c, sigmas in levels.items()]
     return found
+
+
+def _keyword_only(rule: Rule) -> list[str]:
+    parameters = inspect.signature(rule).parameters.values()
+    return [each.name for each in parameters if each.kind == each.KEYWORD_ONLY]
 
 
 def jobs(

@@ -213,7 +213,7 @@ def _known(study: _Study, shape: Population, n_threads: int | None) -> dict[str,
     transition = _checks.choice("transition", study.settings["transition"], ["soft", "hard"])
     options = {name: study.settings[name] for name in DEFAULTS if name in study.settings}
     value = stderr = math.nan
-    if (known := _ensembles.theory_shape(shape)) is not None and not options:
+    if (known := _ensembles.theory_shape(shape)) is not None:
         capacity = theory.capacity(known, n_threads=n_threads, **options)
         value, stderr = getattr(capacity, transition), getattr(capacity, f"{transition}_stderr")
     fields = {"transition": transition, "shape": shape, "seed": study.seed}

@@ -152,7 +152,8 @@ def sweep(
     c : float, list or callable
         ``np.inf`` gives the max margin where there is one, and otherwise the least slack. A rule
         such as `theory.optimal_c` is called as ``c(shape, alpha, sigma, slack)`` at each point,
-        and its answer is rounded to three digits.
+        and its answer is rounded to three digits. It also gets `penalty`, `fit_intercept` and
+        `positive_fraction` if it has keyword-only arguments of those names.
     n_features : int or list
         N.
     repeats : int, mapping or callable

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from softmanifold import theory
 from softmanifold._base import _canvas, _checks
 from softmanifold._base._checks import Floats
 from softmanifold._base._text import literal
@@ -28,6 +29,7 @@ AXIS_LABELS = {
 # A curve starts with this many points. Its pieces are then halved, up to so many times, until each
 # is straight to this share of the curve's height.
 _FIRST_POINTS, _HALVINGS, _STRAIGHT = 9, 7, 0.004
+_JUST_BELOW = 0.999
 # The markers and lines that tell apart the series of one colour.
 _PATTERNS = (("o", "-"), ("s", "--"), ("^", ":"))
 
@@ -77,8 +79,9 @@ def sweep(
         _canvas.measured(ax, rows[x], rows[y], rows[f"{y}_stderr"], **style)
         if rows[f"{y}_theory"].notna().any():
             source = results[rows["sweep"].iloc[0]]
-            shape = source.shapes[rows["shape"].iloc[0]] if source._c_is_axis else None
-            ax.plot(*theory_curve(shape, rows, x, y, logarithmic), line, color=style["color"])
+            shape = source.shapes[rows["shape"].iloc[0]]
+            curve = theory_curve(shape, rows, x, y, logarithmic, source._c_is_axis)
+            ax.plot(*curve, line, color=style["color"])
     if np.isinf(summary["c"]).any() and y in ("q", "norm") and summary[y].max() > 0:
         # The theory diverges at the hard capacity.
         ax.set_ylim(np.array([-0.05, 1.5]) * summary[y].max())
@@ -145,24 +148,40 @@ def _series_label(names: Sequence[str], values: Sequence[Any]) -> str:
 
 
 def theory_curve(
-    shape: _ensembles.Population | None, rows: pd.DataFrame, x: str, y: str, logarithmic: bool
+    shape: _ensembles.Population,
+    rows: pd.DataFrame,
+    x: str,
+    y: str,
+    logarithmic: bool,
+    c_is_axis: bool = True,
 ) -> tuple[Floats, Floats]:
-    """Return a smooth curve where the shape is given and cheap, and else the tabulated points."""
-    shape = shape and _ensembles.theory_shape(shape)
-    if shape is None or not all(
-        member._ball_radius() is not None for member in _ensembles.as_mixture(shape).shapes
-    ):
-        return rows[x].to_numpy(), rows[f"{y}_theory"].to_numpy()
+    """Return a smooth curve where the theory is cheap, and else the tabulated points."""
+    known, first = _ensembles.theory_shape(shape), rows.iloc[0].to_dict()
+    assert known is not None
 
-    def heights(grid: Floats) -> Floats:
-        at: dict[Any, Any] = rows.iloc[0].to_dict() | {x: grid}
+    def heights(grid: Floats, row: Mapping[Any, Any] = first) -> Floats:
+        at = {**row, x: grid}
         # A point of the curve may fall on a capacity; what is tabulated has had its warning.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            state = _observables.predict(shape, at)
+            state = _observables.predict(known, at)
         assert state is not None
         return np.broadcast_to(OBSERVABLES[y].predicted(state, at["sigma"]), grid.shape)
 
-    return _traced(heights, rows[x].min(), rows[x].max(), logarithmic)
+    if c_is_axis and all(
+        member._ball_radius() is not None and (first["slack"] != "point" or not member.dim)
+        for member in _ensembles.as_mixture(known).shapes
+    ):
+        return _traced(heights, rows[x].min(), rows[x].max(), logarithmic)
+    places, values = rows[x].to_numpy(), rows[f"{y}_theory"].to_numpy()
+    n_below = int((rows["q_theory"] > 0).sum())
+    if x == "alpha" and 0 < n_below < len(rows):
+        # Errors jump at the soft capacity, so both of its sides are added.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            soft = theory.capacity(known, **_observables.formulation(first)).soft
+        sides = np.clip([_JUST_BELOW * soft, soft], *places[n_below - 1 : n_below + 1])
+        limits = heights(sides[:1], rows.iloc[n_below - 1].to_dict())[0], values[n_below]
+        return np.insert(places, n_below, sides), np.insert(values, n_below, limits)
+    return places, values
 
 
 def _traced(
