@@ -23,7 +23,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Open a store or a saved result, whatever its kind.
 
     A store gives all the rows that it holds, from every call that used it, even while its study
-    is running. No instance is solved and the file is not changed; the theory is computed again.
+    is running. No instance is solved and the file is not changed. A store keeps no function, so
+    an `Ensemble` or a `CustomShape` comes back as an ensemble that cannot be drawn.
 
     Parameters
     ----------

@@ -43,6 +43,16 @@ def test_sweep_prints_and_saves_what_the_library_returns():
         expected.save_figure("figure.doc")
 
 
+def test_seeds_survive_a_reader_that_has_only_floats():
+    seed = 2**62 + 1
+    printed = run(f"{SWEEP} --alpha 1 --json --seed {seed} --intercept --positive-fraction 0.2")
+    result = json.loads(printed.stdout, parse_int=float)
+    row = result["table"][0]
+    assert int(result["seed_text"]) == seed != int(result["seed"])
+    drawn = sm.draw(sm.Sphere(0.25, 3), 20, 20, int(row["seed_text"]), positive_fraction=0.2)
+    assert sm.solve(*drawn, fit_intercept=True).q == row["q"] > 0
+
+
 def test_sweep_summarises_and_draws():
     lines = run(f"{SWEEP} --alpha 0.5 --sigma 0,1 --plot figure.PNG").stdout.splitlines()
     assert "2 optimal" in lines[6]
@@ -95,6 +105,10 @@ def test_scaling_mirrors_the_library(monkeypatch):
         (f"{SWEEP} --alpha 1 --plot no/figure.png --store s.db", 1, "use --plot to choose"),
         (f"{SWEEP} --alpha 1 --store a -o ./a", 1, "--output and --store both name"),
         ("scaling --radius 1,2 --dim 3", 2, "takes one shape"),
+        ("sweep --radius 0.1:1:1000 --dim 1:1000:1000 --alpha 1", 1, "the limit is 100,000"),
+        ("sweep --radius 1:2:999 --dim 1e8 --exponent 1 --alpha 1", 1, "numbers would need"),
+        (f"{SWEEP} --alpha 1:2:9999 -c 1:2:999 --sigma 0:1:999", 1, "rows would need"),
+        (f"{SWEEP} --alpha 1 --memory-limit 1e3 --store s.db", 1, "but memory_limit is"),
         ("scaling", 1, "no soft transition"),
     ],
 )

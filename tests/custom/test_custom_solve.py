@@ -82,7 +82,11 @@ def test_a_box_in_50_dimensions_is_solved_in_batches(lazy):
     assert np.mean(function.sizes) > 15
 
     # The primal has the 1-norm in closed form, and anchors in the box give a lower bound.
-    dense, w, beta = manifolds.to_dense() if lazy else manifolds, solution.weights, solution.dual_weights
+    dense, w, beta = (
+        manifolds.to_dense() if lazy else manifolds,
+        solution.weights,
+        solution.dual_weights,
+    )
     slacks = np.maximum(0, 1 - y * (dense.centers @ w) + 0.04 * np.abs(dense.axes @ w).sum(axis=1))
     assert np.abs(solution.anchors).max() <= 0.04 * (1 + 1e-12)
     pull = (beta * y) @ (dense.centers + np.einsum("pd,pdn->pn", solution.anchors, dense.axes))

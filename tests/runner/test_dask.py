@@ -2,15 +2,20 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
+import cloudpickle
 import pytest
 from pandas.testing import assert_frame_equal
 
 import softmanifold as sm
+from softmanifold._base import _version
+from softmanifold.runner._courier import Courier
 from support import jobs as J
 
 distributed = pytest.importorskip("distributed")
@@ -68,6 +73,58 @@ def test_tasks_keep_to_one_thread_and_the_client_stays_open(cluster):
     assert set(table["pid"]) <= {worker.pid for worker in cluster.workers}
     assert (table[["given", "default", "blas"]] == 1).all(axis=None)
     assert cluster.client.submit(abs, -1).result() == 1
+
+
+def test_functions_of_a_notebook_reach_the_workers(cluster):
+    notebook = {"__name__": "__main__", "sm": sm}
+    exec("def draw(P, N, seed): return sm.draw(sm.Sphere(0.25, 3), P, N, seed)", notebook)
+    exec("peak = lambda solution: abs(solution.weights).max()", notebook)
+    grid = GRID | {"shape": sm.Ensemble(notebook["draw"], "own"), "repeats": 2}
+    grid["observables"] = {"peak": notebook["peak"]}
+    table = sm.sweep(**grid, cluster=cluster.client).table
+    assert_frame_equal(table, sm.sweep(**grid, n_threads=1).table, check_exact=True)
+    assert (table["peak"] > 0).all()
+
+
+def test_another_version_is_refused_before_any_work(cluster, monkeypatch, tmp_path):
+    def pretend(version):
+        sys.modules["softmanifold"].__version__ = version
+
+    worker = list(cluster.client.nthreads())[:1]
+    assert J.run(J.jobs([J.uniform]), cluster=cluster.client)["status"][0] == "ok"
+    cluster.client.run(pretend, "0.0", workers=worker)
+    try:
+        with pytest.raises(ValueError, match=r"worker at tcp://.*has softmanifold version 0\.0"):
+            J.run(J.jobs([J.uniform]), cluster=cluster.client, store=tmp_path / "store")
+    finally:
+        cluster.client.run(pretend, sm.__version__, workers=worker)
+    monkeypatch.setattr(_version, "__version__", "99.0")
+    with pytest.raises(ValueError, match="scheduler has softmanifold version"):
+        J.run(J.jobs([J.uniform]), cluster=cluster.client, store=tmp_path / "store")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_late_worker_without_the_package_says_so(monkeypatch):
+    sent = cloudpickle.dumps(Courier().run)
+    for name in [name for name in sys.modules if name.startswith("softmanifold")]:
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(ValueError, match="a worker cannot import softmanifold"):
+        pickle.loads(sent)(b"", b"", 1)
+
+
+def test_jobs_that_were_only_queued_on_a_dead_worker_run_again(tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+    # Every job is sent to the one worker at once, and one death is enough to give a job up.
+    blame = {"allowed-failures": 0, "worker-saturation": float("inf")}
+    settings = {f"distributed.scheduler.{name}": value for name, value in blame.items()}
+    works = [partial(J.once, tmp_path / "mark", J.dying)] * 6
+    with (
+        pytest.importorskip("dask").config.set(settings, temporary_directory=str(tmp_path)),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as lone,
+    ):
+        table = J.run(J.jobs(works), cluster=lone)
+    assert (tmp_path / "mark").exists()
+    assert_frame_equal(table, J.run(J.jobs([J.uniform] * 6)))
 
 
 def test_a_job_that_raises_or_kills_its_workers_is_recorded(cluster):

@@ -4,17 +4,22 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 import time
+import tomllib
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 from pandas.testing import assert_frame_equal
 
 from softmanifold._base import _checks
 from softmanifold.runner import _axis, _Job, _Study, _summarize, _Tables
+from softmanifold.runner._progress import Forecast
 from support import jobs as J
+from support.processes import TESTS, run_python
 
 
 def test_a_seed_is_the_documented_hash_of_the_study_and_the_parameters():
@@ -130,3 +135,59 @@ def test_csv_keeps_every_bit(tmp_path):
 @pytest.mark.parametrize("values", [[1, 2, 1], (1, 2), range(1, 3), np.array([1, 2.0])])
 def test_an_axis_is_any_sequence_without_its_repeats(values):
     assert _axis("x", values, _checks.number) == [1.0, 2.0]
+
+
+def test_a_memory_limit_makes_jobs_take_turns():
+    table = J.run(J.jobs([J.observing] * 4, memory=6e5), J.OBSERVED, n_threads=2, memory_limit=1e6)
+    assert (table["start"].to_numpy()[1:] >= table["end"].to_numpy()[:-1]).all()
+
+
+def test_each_size_is_timed_early_and_the_forecast_weighs_them():
+    order = []
+    large, small = (lambda size=size, **_: order.append(size) or {"value": 0} for size in (100, 1))
+    jobs = [_Job({"i": i}, *each) for i, each in enumerate([(large, 100)] * 3 + [(small, 1)] * 3)]
+    J.run(jobs, progress=True)
+    assert order == [1, 100, 100, 100, 1, 1]
+    forecast = Forecast(jobs, lambda memory: 2)
+    forecast.add(jobs[3], 1.0)
+    assert forecast.seconds_left() == (2 + 3 * 100) / 2
+    forecast.add(jobs[0], 599.0)
+    assert str(forecast) == "estimated 10:00 remaining"
+
+
+def test_work_that_cannot_travel_is_refused():
+    with pytest.raises(ValueError, match=r"cannot be sent to a worker.*n_threads=1"):
+        J.run(J.jobs([partial(J.logged, threading.Lock())] * 2), n_threads=2)
+
+
+def test_the_default_cores_follow_the_quota(monkeypatch):
+    counter = sys.modules.get("joblib") or pytest.importorskip("loky")
+    monkeypatch.setattr(counter, "cpu_count", lambda: 37)
+    monkeypatch.setattr(_checks, "_n_cores", _checks._n_cores.__wrapped__)
+    monkeypatch.setattr(multiprocessing, "parent_process", lambda: None)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert _checks.thread_count(None) == 37
+    monkeypatch.setattr(multiprocessing, "parent_process", object)
+    assert _checks.thread_count(None) == 3
+
+
+def test_a_study_is_at_home_in_the_workers_of_other_pools():
+    pytest.importorskip("joblib")
+    # Workers that never idle out would make the pool wait for ever.
+    run = run_python("""
+import concurrent.futures, multiprocessing, joblib
+from softmanifold.runner import _local
+from support import jobs
+_local._IDLE_SECONDS = None
+with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+    print(len(pool.submit(jobs.pooled_study).result()))
+with joblib.parallel_config("loky", inner_max_num_threads=1):
+    print(*joblib.Parallel(2)([joblib.delayed(jobs.n_cores)()]))
+""")
+    assert run.stdout.split() == ["4", "1"], run.stderr
+
+
+def test_threadpoolctl_must_be_one_that_sees_the_blas_of_numpy_2():
+    project = tomllib.loads((TESTS.parent / "pyproject.toml").read_text("utf-8"))["project"]
+    (wanted,) = (it for it in map(Requirement, project["dependencies"]) if "threadpool" in it.name)
+    assert list(wanted.specifier.filter(["3.4.0", "3.5.0"])) == ["3.5.0"]

@@ -178,3 +178,30 @@ def test_a_failure_to_compute_it_leaves_the_stored_row(store, reopen, monkeypatc
     with pytest.warns(UserWarning, match="lack twice"), pytest.warns(UserWarning, match="failed"):
         assert reopen(0.5).table["status"].tolist() == ["optimal"]
     assert execute(store, "SELECT * FROM instances") == before
+
+
+@pytest.fixture
+def reader(store, monkeypatch):
+    """Return a connection in the middle of reading a store of two rows."""
+    monkeypatch.setattr("softmanifold.runner._store._BATCH_SECONDS", 0)
+    monkeypatch.setattr("softmanifold.runner._store._CLOSING_SECONDS", 0)
+    J.run(J.jobs([J.uniform] * 2), store=store)
+    with closing(sqlite3.connect(store, isolation_level=None)) as file:
+        file.execute("BEGIN")
+        file.execute("SELECT * FROM instances").fetchone()
+        yield file
+
+
+def test_a_reader_is_no_obstacle_when_there_is_nothing_to_write(store, reader, capsys):
+    assert set(J.run(J.jobs([J.raising] * 2), store=store)["status"]) == {"ok"}
+    assert (list(store.parent.iterdir()), capsys.readouterr().err) == ([store], "")
+
+
+def test_rows_wait_beside_a_store_that_a_reader_holds(store, reader, capsys):
+    table = J.run(J.jobs([J.uniform] * 5), store=store)
+    assert "-pending" in capsys.readouterr().err
+    assert_frame_equal(J.run(J.jobs([J.raising] * 5), store=store), table)
+    assert J.n_stored(store) == 2
+    reader.execute("COMMIT")
+    assert_frame_equal(J.run(J.jobs([J.raising] * 5), store=store), table)
+    assert (J.n_stored(store), list(store.parent.iterdir())) == (5, [store])

@@ -152,3 +152,21 @@ def test_curves_of_points_do_not_fix_a_sphere():
 def test_bad_curves_are_refused(spoil, message):
     with pytest.raises(ValueError, match=message):
         sm.fit_sphere(spoil(curves(SPHERE)))
+
+
+def test_limits_from_inside_a_window_are_flagged():
+    soft = sm.theory.capacity(SPHERE).soft
+    sweep = sm.sweep(SPHERE, [0.2 * soft, 1.1 * soft, 5 * soft], 1, [20, 80], 12, **QUIET)
+    with pytest.warns(sm.ConvergenceWarning, match="1 of 3 limits of q cannot be trusted"):
+        result = sm.extrapolate(sweep)
+    assert result.table["in_window"].tolist() == [False, True, False]
+    assert result.table["unphysical"].tolist() == (result.table["q"] < 0).tolist()
+    assert "in_window" in repr(result)
+    with pytest.warns(sm.ConvergenceWarning, match="1 are from inside"):
+        sm.extrapolate(sm.sweep(sm.Point(), 2, np.inf, [10, 20], 10, **QUIET), "k")
+
+
+def test_a_negative_limit_is_flagged(simulated):
+    with pytest.warns(sm.ConvergenceWarning, match="1 are negative"):
+        result = sm.extrapolate(planted(simulated, [10, 20], [1, 0.4], 0.01))
+    assert result.table["unphysical"].all()

@@ -149,6 +149,9 @@ def test_a_store_resumes_and_a_new_size_leaves_the_others_alone(tmp_path, monkey
         ({"shape": sm.Sphere(5, 50), "n_features": [2, 3]}, "too small for this shape"),
         ({"shape": [sm.Point()]}, "shape must be"),
         ({"repeats": 1}, "repeats must be"),
+        ({"repeats": {10: 5}}, "repeats has no entry for n_features=20"),
+        ({"memory_limit": 1000}, "but memory_limit is"),
+        ({"positive_fraction": 1}, "positive_fraction must"),
         ({"rtol": 0}, "rtol must be"),
     ],
 )
@@ -161,3 +164,46 @@ def test_a_search_that_finds_no_transition_ends(answer_with):
     answer_with(lambda P, N: 1)
     with pytest.raises(ValueError, match="no transition up to alpha=4096"):
         scale()
+
+
+def test_default_sizes_rise_only_if_they_give_too_few_manifolds(answer_with):
+    options = {"repeats": 30, "n_threads": 1, "progress": False}
+    for alpha_c, sizes in [(0.5, [25, 50, 100, 200]), (0.042, [200, 400, 800, 1600])]:
+        answer_with(lambda P, N, alpha_c=alpha_c: ndtr(-np.log(P / N / alpha_c) * N**0.5 / 1.4))
+        result = sm.finite_size_scaling(sm.Sphere(1, 50), **options)
+        assert result.summary["n_features"].unique().tolist() == sizes
+        assert result.converged
+        assert abs(result.exponent - 0.5) < 3 * result.exponent_stderr < 0.35
+
+
+def test_a_window_with_too_few_loads_has_not_converged():
+    with pytest.warns(sm.ConvergenceWarning, match="n_features=25 holds too few loads"):
+        assert not scale(sm.Sphere(1, 50), [25, 50], "soft", repeats=20).converged
+
+
+def test_a_window_that_widens_with_n_is_unphysical(answer_with):
+    answer_with(lambda P, N: ndtr(-np.log(P / N / 2) * N**-0.5 / 0.01))
+    with pytest.warns(sm.ConvergenceWarning, match="unphysical"):
+        assert not scale(n_features=[50, 400], repeats=20).converged
+
+
+@pytest.mark.parametrize("transition", ["soft", "hard"])
+def test_an_intercept_and_sparse_labels_raise_the_capacity_as_predicted(transition):
+    sphere, options = sm.Sphere(1, 3), {"fit_intercept": True, "positive_fraction": 0.15}
+    repeats = {12: 20, 48: 10}
+    result = scale({"ball": sphere}, [12, 48], transition, repeats=repeats, **options)
+    plain = getattr(sm.theory.capacity(sphere), transition)
+    assert abs(result.alpha_c - result.alpha_c_theory) < 3 * result.alpha_c_stderr
+    assert result.alpha_c - plain > 3 * result.alpha_c_stderr
+    assert (result.repeats, set(result.table["shape"])) == (repeats, {"ball"})
+
+
+def test_an_ensemble_of_ones_own_has_its_capacity_and_no_theory():
+    def mirrored(n_manifolds, n_features, seed):
+        # Half of the features repeat the others, which halves Cover's capacity.
+        X, y = sm.draw(sm.Point(), n_manifolds, n_features // 2, seed)
+        return np.hstack([X.centers, -X.centers]), y
+
+    result = scale(sm.Ensemble(mirrored, "mirrored"), [12, 48], repeats=20)
+    assert abs(result.alpha_c - 1) < 3 * result.alpha_c_stderr < 0.25
+    assert np.isnan(result.alpha_c_theory)

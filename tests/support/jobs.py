@@ -62,6 +62,14 @@ def observing(*, seed, n_threads):
 OBSERVED = ["pid", "given", "default", "blas", "start", "end"]
 
 
+def n_cores():
+    return _checks.thread_count(None)
+
+
+def pooled_study():
+    return run(jobs([observing] * 4), ["pid"], n_threads=2)["pid"].tolist()
+
+
 def jobs(works, **options):
     return [_Job({"index": index}, work, **options) for index, work in enumerate(works)]
 

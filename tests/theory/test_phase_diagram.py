@@ -38,7 +38,9 @@ def test_points_have_a_diagram_too():
     found = theory.phase_diagram(sm.Mixture([sm.Point()], norms=[2]), 1.5, [0.5, 1])
     best = theory.optimal_c(sm.Point(), 1.5, [0.25, 0.5])
     np.testing.assert_allclose(found.c, [best / 4])
-    np.testing.assert_allclose(found.error, [theory.predict(sm.Point(), 1.5, best).error([0.25, 0.5])])
+    np.testing.assert_allclose(
+        found.error, [theory.predict(sm.Point(), 1.5, best).error([0.25, 0.5])]
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from softmanifold._base import _canvas
 from softmanifold._base._text import literal
 from softmanifold.studies import Collapse, Extrapolation, SphereFit
-from softmanifold.studies._grid import varied_axes, without_copies
+from softmanifold.studies._grid import without_copies
 from softmanifold.studies._observables import OBSERVABLES, described
+from softmanifold.studies._plan import THEORY_AXES
 from softmanifold.studies._sweep_plot import AXIS_LABELS, add_key, horizontal, series, theory_curve
 
 
@@ -40,7 +41,7 @@ def extrapolation(result: Extrapolation, ax: Axes | None = None) -> Axes:
     ax, y = _canvas.axes(ax), result.observable
     summary = result.sweep._distinct(y)
     for rows, style in series(summary, "n_features"):
-        line = result.table.merge(rows.iloc[:1][[*varied_axes(result.table), "shape"]]).iloc[0]
+        line = result.table.merge(rows.iloc[:1][THEORY_AXES]).iloc[0]
         x = rows["n_features"].to_numpy(float) ** -result.exponent
         ends, color = np.array([0, x.max()]), style["color"]
         _canvas.measured(ax, x, rows[y], rows[f"{y}_stderr"], **style)

@@ -84,7 +84,7 @@ class Contents:
                 stacklevel=4,
             )
         table = pd.DataFrame(records, columns=names)
-        return table.astype(dict.fromkeys(columns, float))
+        return table.astype({name: float for name in columns if table[name].dtype.kind != "i"})
 
 
 def read(name: str) -> Contents | None:

@@ -33,10 +33,11 @@ class Tables:
 def in_order(
     table: "pd.DataFrame", by: Sequence[str], grid: Mapping[str, Sequence[Any]]
 ) -> "pd.DataFrame":
-    """Sort stored rows as a grid would list them. Values that it lacks come last, ascending."""
+    """Sort stored rows as a grid would list them, but ascending where they have other values."""
 
     def ranks(column: "pd.Series[Any]") -> "pd.Series[Any]":
-        values = dict.fromkeys([*grid.get(str(column.name), ()), *sorted(column.unique())])
+        listed, present = grid.get(str(column.name), ()), column.unique()
+        values = listed if set(present) <= set(listed) else sorted(present)
         return column.map({value: rank for rank, value in enumerate(values)})
 
     return table.sort_values(list(by), key=ranks, ignore_index=True)

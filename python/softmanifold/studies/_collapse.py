@@ -47,7 +47,7 @@ class Collapse:
     uses_zeros : bool
         Whether the share of instances at which the observable is not 0 was fitted too, as a normal
         distribution function of x. It fixes `alpha_c` and `exponent` far better than the means
-        alone. It is left out if it is constant, says the same as the means, or does not fit.
+        alone. It is left out if no point has both kinds of instance, or if it does not fit.
     chi_square : float
         The misfit, scaled so that its mean is `degrees_of_freedom` if the form holds.
     degrees_of_freedom : int
@@ -138,7 +138,7 @@ def collapse(
         return _fit(points, values, repeats, generator)
 
     has_zeros = any(0 < np.count_nonzero(each) < len(each) for each in values)
-    fit = attempt(2) if has_zeros and len(np.unique(np.concatenate(values))) > 2 else None
+    fit = attempt(2) if has_zeros else None
     if fit is None or fit.p_value < _DOUBTFUL:
         fit = attempt(1)
     if fault := _fault(fit):

@@ -13,14 +13,14 @@ import numpy as np
 from softmanifold._base import _checks
 from softmanifold._model._ensemble import _BYTES_TO_START_LAZY, Ensemble
 from softmanifold.runner import _axis, _check_instance
-from softmanifold.shapes import Mixture, Point, Shape, _as_mixture, _listed, _n_axes
+from softmanifold.shapes import CustomShape, Mixture, Point, Shape, _as_mixture, _listed, _n_axes
 
 Population = Shape | Mixture | Ensemble
 as_mixture = _as_mixture
 
 # A lazy solve keeps two vectors for each of its products, and this many products is typical.
 _TYPICAL_PRODUCTS = 300
-_KINDS = {kind.__name__: kind for kind in get_args(Population)}
+_KINDS = {kind.__name__: kind for kind in get_args(Shape | Mixture)}
 
 
 def checked(name: str, shape: object) -> Population:
@@ -59,7 +59,8 @@ def identified(
     for shape in given:
         if shapes.setdefault(label(shape), shape) is not shape:
             raise ValueError(f"shape has two different entries called {label(shape)!r}")
-    notes = {f"name of {key}": name for key, shape in shapes.items() if (name := given[shape])}
+    called = {key: given[shape] or getattr(shape, "name", None) for key, shape in shapes.items()}
+    notes = {f"name of {key}": name for key, name in called.items() if name}
     return shapes, {key: describe(shape) for key, shape in shapes.items()}, notes
 
 
@@ -87,6 +88,8 @@ def describe(shape: Population) -> dict[str, Any]:
     if isinstance(shape, Ensemble):
         known = theory_shape(shape)
         return {"kind": "Ensemble", "name": shape.name, "theory": known and describe(known)}
+    if isinstance(shape, CustomShape):
+        return {"kind": "CustomShape", "dim": shape.dim, "digest": shape._confirmed().digest}
     arguments = {field.name: getattr(shape, field.name) for field in fields(shape)}
     if isinstance(shape, Mixture):
         arguments["shapes"] = [describe(member) for member in shape.shapes]
@@ -96,15 +99,24 @@ def describe(shape: Population) -> dict[str, Any]:
     return {"kind": type(shape).__name__, **arguments}
 
 
-def rebuilt(description: Mapping[str, Any]) -> Any:
+def rebuilt(label: str, description: Mapping[str, Any]) -> Population:
     """Invert `describe`. What was made of a function becomes an ensemble that cannot be drawn."""
+    is_ensemble = description["kind"] == "Ensemble"
+    known = _rebuilt(description["theory"] if is_ensemble else description)
+    if known and not is_ensemble:
+        return known
+    return Ensemble(_not_stored, label, shape=known, has_theory=bool(known))
+
+
+def _rebuilt(description: Mapping[str, Any] | None) -> Any:
+    if description is None or description["kind"] == "CustomShape":
+        return None
     arguments = dict(description)
     kind = _KINDS[arguments.pop("kind")]
-    if kind is Ensemble:
-        known = arguments["theory"] and rebuilt(arguments["theory"])
-        return Ensemble(_not_stored, arguments["name"], shape=known, has_theory=bool(known))
     if kind is Mixture:
-        mixture = Mixture(**arguments | {"shapes": [*map(rebuilt, arguments["shapes"])]})
+        if not all(members := [*map(_rebuilt, arguments["shapes"])]):
+            return None
+        mixture = Mixture(**arguments | {"shapes": members})
         # Scaling the shares to a sum of 1 again may have moved their last bit.
         if np.allclose(mixture.weights, arguments["weights"], 1e-12, 0):
             object.__setattr__(mixture, "weights", tuple(arguments["weights"]))
@@ -122,6 +134,8 @@ def label(shape: Population) -> str:
         return shape.name
     description = describe(shape)
     kind, *arguments = description.values()
+    if isinstance(shape, CustomShape):
+        return f"{kind}({description['digest']})"
     if all(map(np.isscalar, arguments)):
         return f"{kind}({', '.join(map(repr, arguments))})"
     return f"{kind}({hashlib.sha256(json.dumps(description).encode()).hexdigest()[:12]})"

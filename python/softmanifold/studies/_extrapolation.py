@@ -10,12 +10,11 @@ import pandas as pd
 
 from softmanifold._base import _checks
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.studies._grid import AXES, varied_axes
+from softmanifold.studies._grid import varied_axes
 from softmanifold.studies._observables import OBSERVABLES
+from softmanifold.studies._plan import THEORY_AXES
 from softmanifold.studies._sweep import CERTIFIED, Sweep
 
-# Each combination of these has a line of its own.
-_LINE_AXES = [name for name in AXES if name != "n_features"]
 _FLAGS = ["in_window", "unphysical"]
 
 
@@ -81,11 +80,11 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
             f"{summary['n_features'].nunique()} and {summary['n_instances'].max()}"
         )
     records, stderr, theory = [], f"{observable}_stderr", f"{observable}_theory"
-    for _, rows in summary.groupby(_LINE_AXES, sort=False):
+    for _, rows in summary.groupby(THEORY_AXES, sort=False):
         usable, first = rows[rows[stderr].notna()], rows.iloc[0]
         limit, limit_stderr, slope, slope_stderr, chi_square = _line(usable, observable, exponent)
         records.append(
-            first[_LINE_AXES].to_dict()
+            first[THEORY_AXES].to_dict()
             | {observable: limit, stderr: limit_stderr, theory: first[theory]}
             | {"slope": slope, "slope_stderr": slope_stderr}
             | {"n_sizes": len(usable), "chi_square": chi_square}
@@ -106,9 +105,9 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
 def _flagged(limits: pd.DataFrame, result: Sweep, observable: str) -> pd.DataFrame:
     rows = result.table[result.table["status"].isin(CERTIFIED)]
     is_inseparable = np.isinf(rows["c"]) & (rows["mean_slack"] > 0)
-    phases = rows[_LINE_AXES].assign(in_window=rows["trivial"] + is_inseparable)
-    n_phases = phases.groupby(_LINE_AXES, as_index=False).nunique()
-    in_window = limits.merge(n_phases, how="left", on=_LINE_AXES)["in_window"] > 1
+    phases = rows[THEORY_AXES].assign(in_window=rows["trivial"] + is_inseparable)
+    n_phases = phases.groupby(THEORY_AXES, as_index=False).nunique()
+    in_window = limits.merge(n_phases, how="left", on=THEORY_AXES)["in_window"] > 1
     if observable not in OBSERVABLES:
         return limits.assign(in_window=in_window, unphysical=False)
     # A rate of rare events is 0 within its error, on either side.

@@ -15,6 +15,7 @@ from softmanifold._base import _checks
 from softmanifold._model._ensemble import Ensemble
 from softmanifold._model._problem import c_values
 from softmanifold.runner import _axis, _check_rows, _Job, _progress_bar
+from softmanifold.runner._job import encode
 from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._grid import AXES
@@ -23,6 +24,8 @@ from softmanifold.theory import NoOptimumWarning
 
 # Below this, a lazy solve that needs hundreds of products is slower than a dense one.
 _MAX_DENSE_ENTRIES = 2**24
+# The theory does not depend on N.
+THEORY_AXES = [name for name in AXES if name != "n_features"]
 
 Rule = Callable[[Population, float, float, str], Any]
 Repeats = int | Mapping[int, int] | Callable[[int], int]
@@ -166,17 +169,30 @@ def jobs(
 
 
 def predictions(
-    points: list[GridPoint], shapes: Shapes, wanted: bool, n_threads: int | None, progress: bool
+    points: list[GridPoint],
+    shapes: Shapes,
+    wanted: bool,
+    n_threads: int | None,
+    progress: bool,
+    notes: dict[str, Any],
 ) -> pd.DataFrame:
-    """Tabulate the theory, a point at a time so that none depends on the rest of the grid."""
-    records = []
+    """Tabulate the theory, a point at a time so that none depends on the rest of the grid.
+
+    What `notes` has is not computed again, and what is computed is added to them.
+    """
+    records, blank = [], _observables.theory_columns(None, 0)
     with _progress_bar("theory", len(points), "points", progress) as bar:
         for point, sigmas in points:
-            shape = shapes[point["shape"]]
-            state = _observables.predict(shape, point, n_threads=n_threads) if wanted else None
+            rows = [{**point, "sigma": sigma} for sigma in sigmas]
+            rows = [{name: row[name] for name in THEORY_AXES} for row in rows]
+            keys = [f"theory at {encode(row)}" for row in rows]
+            if wanted and not all(key in notes for key in keys):
+                state = _observables.predict(shapes[point["shape"]], point, n_threads=n_threads)
+                for key, sigma in zip(keys, sigmas, strict=True) if state else ():
+                    notes[key] = _observables.theory_columns(state, sigma)
             records += [
-                {**point, "sigma": sigma} | _observables.theory_columns(state, sigma)
-                for sigma in sigmas
+                row | {name: float(notes.get(key, blank).get(name, math.nan)) for name in blank}
+                for row, key in zip(rows, keys, strict=True)
             ]
             bar.update()
-    return pd.DataFrame(records).drop(columns="n_features", errors="ignore")
+    return pd.DataFrame(records)

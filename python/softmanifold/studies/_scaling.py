@@ -168,6 +168,7 @@ def finite_size_scaling(
     with _Runner(study, store, cluster, n_threads, progress, limit) as runner:
         # It is only reported, but comes first so that what it refuses costs no simulation.
         known = _known(study, shape, n_threads)
+        runner.note({"capacity": [known["alpha_c_theory"], known["alpha_c_theory_stderr"]]})
         limits = {} if limit is None else {"memory_limit": limit}
         trials = Trials(runner, shape, transition, options | limits)
         windows = _windows(trials, sizes, may_grow=n_features is _DEFAULT_SIZES)
@@ -201,8 +202,8 @@ def from_store(contents: _Contents) -> Scaling:
     is_whole = len(plan) > 1 and all(
         counts.get((N, P), 0) >= n for N, loads, n in plan for P in loads
     )
-    (description,) = study.subjects.values()
-    known = _known(study, _ensembles.rebuilt(description), None)
+    (subject,) = study.subjects.items()
+    known = _known(study, _ensembles.rebuilt(*subject), None)
     goal = _checks.real_array("rtol", study.notes.get("rtol", math.inf)).item()
     table = _trials.with_loads(measured if len(measured) else table)
     return _warned(_fitted(table, study, known, goal, is_whole, is_fitted=len(measured) > 0))
@@ -212,8 +213,8 @@ def _known(study: _Study, shape: Population, n_threads: int | None) -> dict[str,
     """Return the fields of the result that no instance changes."""
     transition = _checks.choice("transition", study.settings["transition"], ["soft", "hard"])
     options = {name: study.settings[name] for name in DEFAULTS if name in study.settings}
-    value = stderr = math.nan
-    if (known := _ensembles.theory_shape(shape)) is not None:
+    value, stderr = map(float, study.notes.get("capacity", [math.nan] * 2))
+    if math.isnan(value) and (known := _ensembles.theory_shape(shape)) is not None:
         capacity = theory.capacity(known, n_threads=n_threads, **options)
         value, stderr = getattr(capacity, transition), getattr(capacity, f"{transition}_stderr")
     fields = {"transition": transition, "shape": shape, "seed": study.seed}

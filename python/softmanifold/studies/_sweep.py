@@ -29,11 +29,9 @@ from softmanifold.studies import _ensembles, _plan
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._grid import AXES, SweepRecord, varied_axes
 from softmanifold.studies._observables import DEFAULTS, OBSERVABLES
-from softmanifold.studies._plan import Repeats, Rule
+from softmanifold.studies._plan import THEORY_AXES, Repeats, Rule
 
 CERTIFIED = ("optimal", "trivial")
-# The theory does not depend on N.
-_THEORY_AXES = [name for name in AXES if name != "n_features"]
 _SUFFIXES = ("", "_theory", "_theory_stderr")
 _INSTANCE = (*AXES, "repeat", "n_manifolds", "lazy", "seed", "status", "gap")
 # The columns of a sweep's tables and of its extrapolation.
@@ -215,7 +213,9 @@ def sweep(
         # The theory comes first, so that whatever it refuses costs no simulation.
         points = _plan.points(grid, shapes)
         one_size = [each for each in points if each[0]["n_features"] == grid["n_features"][0]]
-        predictions = _plan.predictions(one_size, shapes, theory, n_threads, progress)
+        found: dict[str, Any] = {}
+        predictions = _plan.predictions(one_size, shapes, theory, n_threads, progress, found)
+        runner.note(found)
         jobs = list(_plan.jobs(points, shapes, counts, lazy, limit, own))
         table = runner.run(jobs, [*OBSERVABLES, *own, "gap"])
 
@@ -235,12 +235,14 @@ def from_store(contents: _Contents) -> Sweep:
     grid = {"shape": list(subjects), **notes.get("grid", {})}
     table = _in_order(table, [*AXES[:-1], "lazy", "repeat", "sigma"], grid)
     labels = table["shape"].unique() if len(table) else subjects
-    shapes = {label: _ensembles.rebuilt(subjects[label]) for label in labels}
+    shapes = {label: _ensembles.rebuilt(label, subjects[label]) for label in labels}
     points = [
-        (dict(zip(_THEORY_AXES[:-1], values, strict=True)), list(rows["sigma"].unique()))
-        for values, rows in table.groupby(_THEORY_AXES[:-1], sort=False)
+        (dict(zip(THEORY_AXES[:-1], values, strict=True)), list(rows["sigma"].unique()))
+        for values, rows in table.groupby(THEORY_AXES[:-1], sort=False)
     ]
-    predictions = _plan.predictions(points, shapes, bool(notes.get("theory", True)), None, False)
+    predictions = _plan.predictions(
+        points, shapes, bool(notes.get("theory", True)), None, False, dict(notes)
+    )
     return _result(table, predictions, shapes, contents.study, own)
 
 
@@ -253,7 +255,7 @@ def _result(
 ) -> Sweep:
     measurements = [name + suffix for name in [*OBSERVABLES, *own] for suffix in _SUFFIXES]
     if len(table):
-        table = table.merge(predictions, on=_THEORY_AXES, how="left")
+        table = table.merge(predictions, on=THEORY_AXES, how="left")
     table = table.reindex(columns=[*_INSTANCE, *measurements, "message"])
     names = _ensembles.names(shapes, study.notes)
     table["shape"] = table["shape"].map(names)
