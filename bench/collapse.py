@@ -7,16 +7,16 @@ import numpy as np
 
 import softmanifold as sm
 
-SPHERE = sm.Sphere(0.5, 3)
-REPEATS = {200: 50, 800: 25, 3200: 12}
-OFFSETS = np.array([-1.5, -0.5, 0.5, 1.5, 3, 4.5])
+SPHERE = sm.Sphere(0.5, 10)
+REPEATS = {100: 60, 400: 40, 3200: 10}
+OFFSETS = {100: [-1, 0, 1, 2], 400: [-1, 0, 1, 2, 4], 3200: [4, 6, 10]}
 
 
 def study(seed, alpha_c):
     with tempfile.TemporaryDirectory() as folder:
         options = {"store": f"{folder}/sweep.sqlite", "lazy": True, "theory": False}
         for size, count in REPEATS.items():
-            loads = alpha_c * (1 - OFFSETS / size**0.5)
+            loads = alpha_c * (1 - np.array(OFFSETS[size]) / size**0.5)
             sm.sweep(SPHERE, loads, 1, size, count, seed, progress=False, **options)
         return sm.collapse(sm.load(options["store"]), "q")
 

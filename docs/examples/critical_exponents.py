@@ -7,24 +7,27 @@ from matplotlib import pyplot
 
 import softmanifold as sm
 
-QUICK = {"repeats": {100: 30, 900: 12}, "penalties": ["l2"], "resamplings": 20}
-REPEATS = {1000: 150, 10_000: 40, 100_000: 10}
+QUICK = {"repeats": {50: 30, 800: 8}, "penalties": ["l2"], "resamplings": 20, "window_up_to": 50}
+REPEATS = {100: 200, 400: 100, 1600: 40, 10_000: 20, 100_000: 8}
+OFFSETS = np.array([-1, 0, 1, 2, 3.5, 6, 10, 16])
 
 
-def draw(repeats=REPEATS, penalties=("l2", "l1"), resamplings=200):
-    """Sweep each size through its own window, into one store, and collapse them all."""
-    sphere, offsets = sm.Sphere(radius=0.5, dim=3), np.array([-1.5, -0.5, 0.5, 1.5, 3, 5])
+def draw(repeats=REPEATS, penalties=("l2", "l1"), resamplings=200, window_up_to=1600):
+    """Sweep each size near the transition, into one store, and collapse them all."""
+    sphere = sm.Sphere(radius=0.5, dim=10)
     with tempfile.TemporaryDirectory() as folder:
-        store = f"{folder}/sweep.sqlite"
+        options = {"store": f"{folder}/sweep.sqlite", "penalty": penalties}
         for size, count in repeats.items():
-            # The fit is told neither this centre nor this width.
-            loads = np.round(1.96 * (1 - offsets / size**0.5) * size) / size
-            sm.sweep(sphere, loads, 1, size, count, store=store, penalty=penalties, lazy=True)
-        result = sm.load(store)
+            # Proving that w = 0 close to the transition is slow, so large sizes stay below it.
+            kept = (OFFSETS < 0.3 * size**0.5) & ((OFFSETS > 3) | (size <= window_up_to))
+            loads = np.round(0.525 * (size - OFFSETS[kept] * size**0.5)) / size
+            sm.sweep(sphere, loads, 1, size, count, lazy=size > 400, **options)
+        result = sm.load(options["store"])
 
-    figure, (raw, *others) = pyplot.subplots(1, 1 + len(penalties), figsize=(11, 3.5))
-    sm.plot.sweep(result.select(penalty="l2"), raw, y="norm", x="alpha").set_title("l2 penalty")
+    figure, (raw, *others) = pyplot.subplots(1, 1 + len(penalties), figsize=(11, 3.6))
+    sm.plot.sweep(result.select(penalty="l2"), raw, y="q", x="alpha").set_title("l2 penalty")
     for ax, penalty in zip(others, penalties, strict=True):
         law = sm.collapse(result.select(penalty=penalty), "q", repeats=resamplings)
         sm.plot.collapse(law, ax).set_title(f"{penalty} penalty: {ax.get_title()}")
+        ax.set_yscale("log")
     return figure

@@ -121,7 +121,7 @@ def collapse(
     Warns
     -----
     ConvergenceWarning
-        If the form does not fit, or the data do not fix its parameters.
+        If the form does not fit, the data do not fix its parameters, or instances are uncertified.
     """
     if not isinstance(result, Sweep):
         raise ValueError(f"result must be what sweep returns, got {type(result).__name__}")
@@ -217,7 +217,15 @@ def _instances(result: Sweep, observable: str) -> tuple[Floats, list[Floats]]:
             f"result must vary only alpha and n_features, but also varies {', '.join(others)}; "
             f"choose one value with result.select({others[0]}=...)"
         )
-    table = table[table["status"].isin(CERTIFIED) & np.isfinite(table[observable])]
+    is_certified = table["status"].isin(CERTIFIED)
+    if not is_certified.all():
+        warnings.warn(
+            f"{(~is_certified).sum()} of {len(table)} instances are not certified, and are left "
+            "out; that biases the collapse if they are those nearest the transition",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    table = table[is_certified & np.isfinite(table[observable])]
     groups = table.groupby(["n_features", "n_manifolds"])[observable]
     found = {place: each.to_numpy(float) for place, each in groups if len(each) > 1}
     places = np.array(list(found), dtype=float).reshape(-1, 2)
