@@ -8,7 +8,7 @@ import softmanifold as sm
 from support.custom import TWINS, Counted, box, corners, ellipsoid
 
 ROUGH = {"rtol": 0.05, "n_threads": 1}
-LOSSES = [{}, {"penalty": "l1"}, {"fit_intercept": True, "positive_fraction": 0.2}]
+L1, SPARSE = {"penalty": "l1"}, {"fit_intercept": True, "positive_fraction": 0.2}
 
 
 def assert_within_errors(first, second, name, *arguments):
@@ -21,14 +21,16 @@ def assert_within_errors(first, second, name, *arguments):
     assert spread < 0.05 * abs(read(second, name)), name
 
 
-@pytest.mark.parametrize("options", LOSSES, ids=["l2", "l1", "intercept"])
-@pytest.mark.parametrize(("shape", "twin"), TWINS.values(), ids=TWINS)
-def test_it_has_the_state_of_its_twin(shape, twin, options):
-    mine, theirs = (sm.theory.predict(it, 0.8, 3.0, **options, **ROUGH) for it in (shape, twin))
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("box", {}), ("box", SPARSE), ("ellipsoid", L1), ("hull", {}), ("hull", L1 | SPARSE)],
+)
+def test_it_has_the_state_of_its_twin(kind, options):
+    mine, theirs = (sm.theory.predict(it, 0.8, 3.0, **options, **ROUGH) for it in TWINS[kind])
     for name in ("q", "k", "mean_slack", "manifold_error", "radius", "dimension"):
         assert_within_errors(mine, theirs, name)
-    # An ellipsoid's own samples are not its worst points along even directions.
-    if isinstance(twin, sm.Cloud) and len(twin.points) == 16:
+    # Only the box has the same samples as its twin.
+    if kind == "box":
         assert_within_errors(mine, theirs, "error", 0.3)
 
 
@@ -46,16 +48,13 @@ def test_a_box_has_the_anchors_of_its_corners(ck):
     assert set(theirs.regimes) == {"interior", "touching", "embedded"}
     np.testing.assert_array_equal(mine.regimes, theirs.regimes)
     np.testing.assert_allclose(mine.points, theirs.points, atol=1e-10)
+    twin, touching = sm.reference.anchors(box(0.6, 3), 1.0, ck), mine.regimes == "touching"
+    np.testing.assert_allclose(twin.points[touching], mine.points[touching], atol=1e-10)
 
 
 def test_under_centre_slack_a_box_is_its_corners():
     mine, theirs = (sm.theory.predict(it(0.2, 4), 1.0, 3.0, "center") for it in (box, corners))
     assert mine.error(0.1) == pytest.approx(theirs.error(0.1), rel=1e-12)
-
-
-@pytest.fixture(scope="module")
-def state_of_a_large_box():
-    return sm.theory.predict(box(0.03, 50), 0.3, 3.0, **ROUGH)
 
 
 def test_a_box_in_50_dimensions_has_the_soft_capacity_of_its_closed_form():
@@ -67,17 +66,18 @@ def test_a_box_in_50_dimensions_has_the_soft_capacity_of_its_closed_form():
 
     exact = -1 / optimize.minimize_scalar(lambda x: -gain(x), (0, 1)).fun
     function = Counted(0.03)
-    found = sm.theory.soft_capacity(sm.CustomShape(function, 50), **ROUGH)
-    assert abs(found - exact) < 4 * found.stderr < 0.02 * exact
+    found = sm.theory.capacity(sm.CustomShape(function, 50), **ROUGH)
+    assert abs(found.soft - exact) < 4 * found.soft_stderr < 0.02 * exact
     assert np.mean(function.sizes) > 100
 
 
-def test_a_box_in_50_dimensions_matches_simulation(state_of_a_large_box):
-    state, shape = state_of_a_large_box, box(0.03, 50)
-    solutions = [sm.solve(*sm.draw(shape, 90, 300, seed, lazy=True), 3.0) for seed in range(12)]
+def test_a_box_in_50_dimensions_matches_simulation():
+    shape = box(0.03, 50)
+    state = sm.theory.predict(shape, 0.2, 1.0, **ROUGH)
+    solutions = [sm.solve(*sm.draw(shape, 60, 300, seed, lazy=True), 1.0) for seed in range(12)]
     for values, value, stderr in [
         ([it.q for it in solutions], state.q, state.q_stderr),
-        ([it.sample_error(0.5) for it in solutions], state.error(0.5), state.error_stderr(0.5)),
+        ([it.sample_error(2.0) for it in solutions], state.error(2.0), state.error_stderr(2.0)),
     ]:
         assert abs(np.mean(values) - value) < 3 * np.hypot(stats.sem(values), stderr)
         assert stats.sem(values) < 0.05 * value

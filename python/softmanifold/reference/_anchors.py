@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from softmanifold._base._checks import Floats, Integers
 from softmanifold._model._anchor_samples import Anchors, Request, Solved, independent_draws
 from softmanifold.reference._roots import rising_root
-from softmanifold.shapes import Cloud, Ellipsoid, Shape, Sphere
+from softmanifold.shapes import Cloud, CustomShape, Ellipsoid, Shape, Sphere
 
 # Fields this close, as a share of the draw's own, are equal.
 _FLAT = 1e-10
@@ -31,7 +31,7 @@ def anchors(
     gamma, kappa = request.gamma, 1 / math.sqrt(request.q)
     # Eq 52 asks for the a ≥ 0 that minimises ‖t + Σ a_i S_i‖² + (Σ a_i − γ(κ − t₀))²/γ.
     targets = np.column_stack([math.sqrt(gamma) * (kappa - draws[:, 0]), -draws[:, 1:]])
-    if request.iterate:
+    if request.iterate or isinstance(shape, CustomShape):
         steps = np.array([_iterate(shape, gamma, target) for target in targets])
     elif isinstance(shape, Cloud):
         steps = _least_squares(shape.points, gamma, targets)
