@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
-
-#include "linalg/cholesky.hpp"
+#include <vector>
 
 namespace softmanifold::analysis {
 
@@ -19,9 +19,9 @@ constexpr double kClearance = 1e-7;
 // With more samples than features, a rank up to this, or a quarter of theirs, is worth finding.
 constexpr Index kLowRank = 64;
 
-// Up to this many columns, their inner products are faster taken directly than by Eigen's blocked
-// product, which spends most of its time on packing and on the diagonal at such sizes.
-constexpr Index kFewColumns = 160;
+// Inner products are faster taken directly than by Eigen's blocked product, which spends much of
+// its time on packing. This many columns of a panel stay in the second-level cache.
+constexpr Index kCachedColumns = 96;
 constexpr Index kPanelHeight = 512;
 constexpr int kLanes = Eigen::internal::packet_traits<double>::size;
 constexpr int kTile = kLanes >= 8 ? 4 : 3;  // As many as leave registers for the operands.
@@ -54,16 +54,16 @@ void add_tile(const Matrix& panel, Index height, Index first, Index second, Upco
 // Meanwhile each tile fetches as many features of one sample, from `ahead` on.
 void add_inner_products(Matrix& panel, Index height, const SampleView& samples, Index ahead,
                         Matrix& gram, Workers& workers) {
-  if (panel.cols() > kFewColumns) {
-    add_outer_products(gram, panel.topRows(height).transpose(), 1, workers);
-    return;
-  }
   panel.middleRows(height, (kLanes - height % kLanes) % kLanes).setZero();
   Index row = 0;
-  for (Index first = 0; first < panel.cols(); first += kTile) {
-    for (Index second = 0; second <= first; second += kTile) {
-      add_tile(panel, height, first, second, samples.upcoming(row++, ahead), gram);
+  for (Index block = 0; block < panel.cols(); block += kCachedColumns) {
+    for (Index first = block; first < panel.cols(); first += kTile) {
+      const Index end = std::min(block + kCachedColumns, first + 1);
+      for (Index second = block; second < end; second += kTile) {
+        add_tile(panel, height, first, second, samples.upcoming(row++, ahead), gram);
+      }
     }
+    workers.poll();
   }
 }
 
@@ -79,27 +79,43 @@ Index choose_pivot(const ConstVectorRef& squares) {
 }
 
 // Cholesky factorisation with pivoting: coordinates whose Gram matrix is `gram`, in as few columns
-// as its rank needs. The last row, the centre, pivots last.
-Matrix coordinates_from(const Eigen::Ref<const Matrix>& gram, Workers& workers) {
+// as its rank needs. The last row, the centre, pivots last. Returns the rank of the other rows.
+Index factorize_pivoted(const Eigen::Ref<const Matrix>& gram, Matrix& factor,
+                        Workers& workers) {
   const Index m = gram.rows() - 1;
-  Matrix factor(m + 1, m + 1);
   Vector left = gram.diagonal();
   const double floor =
       std::max(kGramResolution * left.head(m).maxCoeff(), square(kPointlike) * left[m]);
+  // Rows lie in the order of their pivots until the end, so that the zeros above the diagonal
+  // cost nothing.
+  std::vector<Index> order(m + 1);
+  std::iota(order.begin(), order.end(), 0);
   Index rank = 0;
   for (; rank < m && left.head(m).maxCoeff() > floor; ++rank) {
     const Index pivot = choose_pivot(left.head(m));
-    auto column = factor.col(rank);
-    column = gram.col(pivot);
-    column.noalias() -= factor.leftCols(rank) * factor.row(pivot).head(rank).transpose();
+    const Index place = std::find(order.begin() + rank, order.end(), pivot) - order.begin();
+    std::swap(order[rank], order[place]);
+    factor.row(rank).head(rank).swap(factor.row(place).head(rank));
+    const Eigen::Map<const Eigen::VectorX<Index>> rest(&order[rank], m + 1 - rank);
+    factor.col(rank).head(rank).setZero();
+    auto column = factor.col(rank).tail(rest.size());
+    column = gram.col(pivot)(rest);
+    column.noalias() -=
+        factor.bottomLeftCorner(rest.size(), rank) * factor.row(rank).head(rank).transpose();
     column /= std::sqrt(left[pivot]);
-    left -= column.cwiseAbs2();
+    left(rest) -= column.cwiseAbs2();
     left[pivot] = 0;
     workers.poll();
   }
   factor.col(rank).setZero();
   factor(m, rank) = left[m] > kGramResolution * gram(m, m) ? std::sqrt(left[m]) : 0;
-  return factor.leftCols(rank + 1);
+  for (Index j = 0; j < rank; ++j) {
+    left = factor.col(j);
+    for (Index place = 0; place < m; ++place) {
+      factor(order[place], j) = left[place];
+    }
+  }
+  return rank;
 }
 
 // Gram-Schmidt with pivoting, on offsets and then the centre as columns: slower than the Gram
@@ -154,23 +170,23 @@ class Reader {
     return columns;
   }
 
+  // Padded to whole tiles.
   Matrix gram(Workers& workers) const {
     const Index n = mean_.size();
     const Index size = samples_.size() + 1;
     const Index n_columns = (size + kTile - 1) / kTile * kTile;
-    const Index step = n_columns > kFewColumns ? kPanelWidth : kPanelHeight;
     // The spare rows also keep the columns from sharing the cache's sets.
-    Matrix panel((std::min(n, step) / kLanes + 1) * kLanes, n_columns);
+    Matrix panel((std::min(n, kPanelHeight) / kLanes + 1) * kLanes, n_columns);
     panel.rightCols(n_columns - size).setZero();
     Matrix products = Matrix::Zero(n_columns, n_columns);
-    for (Index start = 0; start < n; start += step) {
-      const Index height = std::min(step, n - start);
+    for (Index start = 0; start < n; start += kPanelHeight) {
+      const Index height = std::min(kPanelHeight, n - start);
       read(start, panel.topLeftCorner(height, size));
-      add_inner_products(panel, height, samples_, std::min(start + step, n - height), products,
-                         workers);
-      workers.poll();
+      add_inner_products(panel, height, samples_, std::min(start + kPanelHeight, n - height),
+                         products, workers);
     }
-    return products.topLeftCorner(size, size).selfadjointView<Eigen::Lower>();
+    products.triangularView<Eigen::StrictlyUpper>() = products.transpose();
+    return products;
   }
 
  private:
@@ -200,10 +216,10 @@ Hull make_hull(const SampleView& samples, const ConstVectorRef& mean, const Cons
   const Reader reader(samples, mean, center, directions, scale);
   if (m < n) {
     const Matrix gram = reader.gram(workers);
-    const Matrix coordinates = coordinates_from(gram, workers);
-    const Index rank = coordinates.cols() - 1;
+    Matrix coordinates(m + 1, m + 1);
+    const Index rank = factorize_pivoted(gram.topLeftCorner(m + 1, m + 1), coordinates, workers);
     if (square(coordinates(m, rank)) >= kClearance * gram.diagonal().head(m).maxCoeff()) {
-      return {coordinates.topLeftCorner(m, rank), coordinates.row(m), gram.topLeftCorner(m, m)};
+      return {coordinates.topLeftCorner(m, rank), coordinates.row(m).head(rank + 1), gram.topLeftCorner(m, m)};
     }
   }
   const Matrix columns = reader.whole();
