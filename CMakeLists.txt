@@ -11,11 +11,8 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
 
-set(default_variants generic)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND NOT MSVC)
-  list(APPEND default_variants avx2 avx512)
-endif()
-set(SOFTMANIFOLD_VARIANTS "${default_variants}" CACHE STRING "Instruction sets to build")
+set(SOFTMANIFOLD_VARIANTS native CACHE STRING
+  "Instruction sets to build: native, all, or a list of generic, avx2 and avx512")
 option(SOFTMANIFOLD_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 set(SOFTMANIFOLD_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 # Most of a file's compile time goes into Eigen's and pybind11's templates, so each directory is
@@ -31,6 +28,27 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 if(NOT MSVC)
   add_compile_options(-Wall -Wextra $<$<BOOL:${SOFTMANIFOLD_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()
+
+set(variants ${SOFTMANIFOLD_VARIANTS})
+if(variants MATCHES "^(native|all)$")
+  include(CheckCXXSymbolExists)
+  set(variants generic)
+  # The compiler knows the target, where CMAKE_SYSTEM_PROCESSOR may name the host. MSVC has
+  # neither this macro nor these flags.
+  check_cxx_symbol_exists(__x86_64__ "" targets_x86)
+  if(targets_x86 AND (SOFTMANIFOLD_VARIANTS STREQUAL "all" OR CMAKE_CROSSCOMPILING))
+    list(APPEND variants avx2 avx512)
+  elseif(targets_x86)
+    set(CMAKE_REQUIRED_FLAGS -march=native)
+    check_cxx_symbol_exists(__AVX512DQ__ "" has_avx512)
+    check_cxx_symbol_exists(__AVX2__ "" has_avx2)
+    if(has_avx512)
+      list(APPEND variants avx512)
+    elseif(has_avx2)
+      list(APPEND variants avx2)
+    endif()
+  endif()
 endif()
 
 if(SOFTMANIFOLD_SANITIZE)
@@ -107,7 +125,7 @@ endforeach()
 
 # One extension module per instruction set. They must never share a library: Eigen's inline
 # functions have the same symbol names in each, and the linker would keep only one copy.
-foreach(variant IN LISTS SOFTMANIFOLD_VARIANTS)
+foreach(variant IN LISTS variants)
   set(module _core_${variant})
   pybind11_add_module(${module} NO_EXTRAS ${sources})
   set_target_properties(${module} PROPERTIES UNITY_BUILD_MODE GROUP)
