@@ -14,7 +14,7 @@ from softmanifold._base import _checks
 DOCS = Path(__file__).parents[1] / "docs"
 GALLERY = runpy.run_path(str(DOCS / "examples" / "draw.py"))
 NAMES = list(GALLERY["SCRIPTS"])
-WITHOUT_DOTS = ["equivalence_of_losses", "slack_histograms"]
+WITHOUT_DOTS = ["concepts_capacity", "concepts_margin", "equivalence_of_losses", "slack_histograms"]
 
 
 @pytest.fixture(scope="module")
@@ -191,6 +191,14 @@ def test_classification_succeeds_where_regression_fails(panels):
     assert regression[1, between] > 0.9
     assert svm[1, between] == pytest.approx(interpolator[1, between])
     assert svm[1, between] < 0.05
+
+
+def test_the_concepts_show_each_regime_and_what_only_the_joint_capacity_sees(panels):
+    words = {text.get_text() for text in panels("concepts_margin")[0].texts}
+    assert {"interior", "touching", "embedded"} <= words
+    (_, joint), (_, mean_field) = dots(panels("concepts_capacity")[1])
+    assert joint[0] == pytest.approx(mean_field[0], rel=0.15)
+    assert joint[-1] > 2 * mean_field[-1]
 
 
 def test_the_pages_show_every_figure_and_each_is_small():
