@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import betainc, ndtr
@@ -55,6 +56,46 @@ def test_prediction_is_the_sign_of_the_decision_function():
     classifier, X = sm.Classifier([1, -2], 1, classes=("no", "yes")), [[3, 1], [0, 1], [1, 1]]
     assert_array_equal(classifier.decision_function(X), [2, -1, 0])
     assert classifier.predict(X).tolist() == ["yes", "no", "yes"]
+
+
+NAMED = sm.Classifier([1, -2, 4], feature_names=("a", "b c", "3"))
+TABLE = pd.DataFrame([[1, 10, 100], [5, 4, 0]], columns=["a", "b c", "3"])
+
+
+def test_a_tables_columns_are_matched_by_name():
+    other = TABLE.iloc[:, [2, 0, 1]].set_axis([3, "a", " b  c"], axis=1).assign(note="text")
+    assert NAMED.decision_function(other).tolist() == [381, -3]
+    assert NAMED.predict(other).tolist() == [1, -1]
+    assert NAMED.decision_function(other.iloc[0]) == 381
+    assert NAMED.sample_error(other, [1, -1]) == NAMED.manifold_error(other, [1, -1]) == 0
+
+
+def test_columns_with_no_known_name_go_by_position_with_a_warning():
+    with pytest.warns(UserWarning, match="by position") as caught:
+        assert NAMED.predict(TABLE.set_axis(list("xyz"), axis=1)).tolist() == [1, -1]
+    assert caught[0].filename == __file__
+    assert sm.Classifier(NAMED.weights).predict(TABLE).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (["a", "b", "3"], r"lacks 1 of the classifier's 3 features, \['b c'\].*are \['b'\]"),
+        (["a", "b c", "3", "a"], "'a' is used more than once"),
+        (["x", "y"], "no column is named as a feature, has 2 features"),
+    ],
+)
+def test_a_partial_match_is_refused(columns, message):
+    with pytest.raises(ValueError, match=message):
+        NAMED.predict(pd.DataFrame(np.ones((1, len(columns))), columns=columns))
+
+
+def test_of_several_classes_the_largest_field_wins():
+    classifier = sm.Classifier([[1, 0], [0, 1], [0, 0]], [0, 0, 1], classes=("x", "y", "z"))
+    assert classifier.decision_function([2, 3]).tolist() == [2, 3, 1]
+    assert classifier.predict([[2, 0], [2, 3], [0, 0]]).tolist() == ["x", "y", "z"]
+    with pytest.raises(ValueError, match="defined for two classes"):
+        classifier.sample_error([[1, 1]], [1])
 
 
 def test_one_sample_gives_one_answer_and_none_give_none():

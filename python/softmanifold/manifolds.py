@@ -300,7 +300,7 @@ def _points(points: Data) -> Manifolds:
 def _project(rows: Data, weights: Floats) -> Floats:
     """Return ``rows @ weights`` in float64, for rows with two or three axes."""
     step = max(1, _CHUNK // max(1, rows[:1].size))
-    products = np.empty(rows.shape[:-1])
+    products = np.empty(rows.shape[:-1] + weights.shape[1:])
     for start in range(0, len(rows), step):
         products[start : start + step] = rows[start : start + step] @ weights
     return products

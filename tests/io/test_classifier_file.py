@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import stat
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import softmanifold as sm
 
 # Users hold files like this one. Never regenerate it: a new format gets a new fixture.
 VERSION_1 = Path(__file__).parent / "data" / "version-1.classifier.json"
+VERSION_2 = VERSION_1.with_name("version-2.classifier.json")
 
 
 @pytest.fixture
@@ -23,6 +25,50 @@ def test_version_1_always_loads():
     assert classifier.intercept == -0.25
     assert classifier.feature_names == ("rate", "width", "count")
     assert classifier.predict([[1, 0, 0], [0, 1, 0]]).tolist() == ["007", "bête"]
+
+
+def test_only_more_than_two_classes_need_version_2(path):
+    sm.Classifier.load(VERSION_1).save(path)
+    assert json.loads(path.read_text()) == json.loads(VERSION_1.read_text())
+    classifier = sm.Classifier.load(VERSION_2)
+    assert classifier.predict([[2, 0], [0, 2], [0, 0]]).tolist() == ["cat", "cup", "oak"]
+    classifier.save(path)
+    assert json.loads(path.read_text()) == json.loads(VERSION_2.read_text())
+
+
+def mutations(original, rng):
+    """Yield the file with bytes damaged, and with any one or two of its values replaced."""
+    odd = [None, True, 0, 1, 2, -1, 10**30, 10**400, 1e308, np.nan, "", "a\nb", "\ud800", "x" * 999]
+    odd += [{}, [], *([item] * count for item in [*odd, [], [1], [1, 2], [[1]]] for count in (2, 3))]
+    odd += [[10**30, 1], [10**400, 0.5], [[1], [1, 2], []], ["\ud800", "\0"], list(range(999))]
+    for _ in range(1500):
+        damaged, start = bytearray(original), rng.randrange(len(original))
+        damaged[start : start + rng.randrange(3)] = rng.choice([rng.randbytes(1), b"9", b"[", b""])
+        yield damaged
+        document = json.loads(original)
+        for key in rng.sample(list(document)[1:], rng.choice([1, 2])):
+            is_inner = isinstance(document[key], list) and rng.random() < 0.5
+            owner, place = (document[key], -1) if is_inner else (document, key)
+            owner[place] = rng.choice(odd)
+        yield json.dumps(document).encode()
+
+
+@pytest.mark.parametrize("fixture", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_any_file_gives_a_classifier_that_works_or_one_short_line(path, fixture):
+    messages, n_loaded = [], 0
+    for content in mutations(fixture.read_bytes(), random.Random(0)):
+        path.write_bytes(content)
+        try:
+            classifier = sm.Classifier.load(path)
+        except ValueError as error:
+            messages.append(str(error).replace(str(path), ""))
+        else:
+            n_loaded += 1
+            assert classifier.predict(np.zeros(classifier.weights.shape[-1])).item() in (
+                classifier.classes
+            )
+    assert min(n_loaded, len(messages)) > 100
+    assert [text for text in messages if not text.isprintable() or len(text) > 400] == []
 
 
 def test_every_bit_survives(path):
@@ -45,7 +91,9 @@ def test_class_names_keep_their_type(path, classes, container):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "format version 2.*upgrade"),
+        ({"version": 3}, "format version 3.*upgrade"),
+        ({"version": 2}, "intercept must be a list"),
+        ({"classes": ["a", "b", "c"]}, "a row of weights each"),
         ({"version": "1"}, "version must be a positive integer, got '1'"),
         ({"format": "other"}, "lacks the entry"),
         ({"weights": ["1", 2, 3]}, "weights must be a list of numbers"),

@@ -1,4 +1,15 @@
-"""Shows users' names where they could be taken for something else."""
+"""Compares users' names, and shows them where they could be taken for something else."""
+
+import unicodedata
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+
+
+def clean(text: str) -> str:
+    """Remove the differences that nobody can see: kinds of space, and how accents are coded."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def printable(name: object, longest: int | None = None) -> str:

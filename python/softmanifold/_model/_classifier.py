@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import os
+import reprlib
+import warnings
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._text import clean
 from softmanifold._model import _classifier_file, _fields
 from softmanifold._model._labels import Labels, manifold_labels
 from softmanifold.manifolds import _AnyManifolds, _as_manifolds, _project
@@ -22,50 +27,60 @@ ClassName = str | int | float | bool
 class Classifier:
     """The linear classifier ``sign(weights @ x + intercept)``.
 
+    With K > 2 classes, each has its own weights and intercept, and the largest field wins.
+
     Attributes
     ----------
-    weights : ndarray, shape (N,)
-    intercept : float
+    weights : ndarray, shape (N,), or (K, N)
+    intercept : float, or ndarray of shape (K,)
     classes : tuple
-        What `predict` calls the negative and the positive class.
+        What `predict` calls the negative and the positive class, or each of the K.
     feature_names : tuple of str, or None
         The columns that the weights belong to, if they had names.
     """
 
     weights: Floats
-    intercept: float = 0.0
-    classes: tuple[ClassName, ClassName] = (-1, 1)
+    intercept: float | Floats = 0.0
+    classes: tuple[ClassName, ...] = (-1, 1)
     feature_names: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        weights = _checks.frozen_copy("weights", self.weights, ["feature"])
-        intercept = float(_checks.frozen_copy("intercept", [self.intercept], ["entry"])[0])
-        if len(self.classes) != 2 or self.classes[0] == self.classes[1]:
-            raise ValueError(f"classes must be two different names, got {self.classes!r}")
-        if isinstance(self.classes[0], str) != isinstance(self.classes[1], str):
-            raise ValueError(f"classes must be both text or both numbers, got {self.classes!r}")
-        if self.feature_names is not None and len(self.feature_names) != len(weights):
+        count, shown = len(self.classes), reprlib.repr(self.classes)
+        given = _checks.real_array("weights", self.weights)
+        is_several = count > 2 and given.ndim == 2 and len(given) == count
+        if len(set(self.classes)) != count or not (count == 2 or is_several):
             raise ValueError(
-                f"feature_names must have {len(weights)} entries, got {len(self.feature_names)}"
+                "classes must be two different names, or three or more with a row of weights "
+                f"each; got {shown} and weights of shape {given.shape}"
+            )
+        if len({isinstance(name, str) for name in self.classes}) > 1:
+            raise ValueError(f"classes must be both text or both numbers, got {shown}")
+        weights = _checks.frozen_copy("weights", given, ["class"] * is_several + ["feature"])
+        offsets = _checks.real_array("intercept", self.intercept)
+        if offsets.shape not in ((), weights.shape[:-1]):
+            raise ValueError(f"intercept must have shape {weights.shape[:-1]}, got {offsets.shape}")
+        offsets = _checks.frozen_copy("intercept", np.resize(offsets, count), ["entry"])
+        if self.feature_names is not None and len(self.feature_names) != weights.shape[-1]:
+            raise ValueError(
+                f"feature_names must have {weights.shape[-1]} entries, "
+                f"got {len(self.feature_names)}"
             )
         object.__setattr__(self, "weights", weights)
-        object.__setattr__(self, "intercept", intercept)
+        object.__setattr__(self, "intercept", offsets if is_several else float(offsets[0]))
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """Return ``X @ weights + intercept``.
+        """Return ``X @ weights.T + intercept``.
 
         Parameters
         ----------
         X : array_like, shape (n, N) or (N,)
+            A table's columns are matched as for `predict`.
 
         Returns
         -------
-        ndarray, shape (n,) or ()
+        ndarray, shape (n,) or (), with a last axis of K for more than two classes
         """
-        given = _checks.real_array("X", X)
-        rows = _checks.finite_array("X", np.atleast_2d(given), ["sample", "feature"])
-        self._check_features("X", rows.shape[1])
-        return (_project(rows, self.weights) + self.intercept).reshape(given.shape[:-1])
+        return self._fields_of(self._aligned("X", X))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Classify samples. One that lies exactly on the boundary goes to the positive class.
@@ -73,13 +88,18 @@ class Classifier:
         Parameters
         ----------
         X : array_like, shape (n, N) or (N,)
+            If the classifier has `feature_names`, a table that has them all gives those columns,
+            in whatever order. One with only some is refused, and one with none goes by position,
+            with a warning.
 
         Returns
         -------
         ndarray, shape (n,) or ()
             Entries of `classes`.
         """
-        return np.where(self.decision_function(X) >= 0, self.classes[1], self.classes[0])
+        fields = self._fields_of(self._aligned("X", X))
+        winners = fields >= 0 if self.weights.ndim == 1 else fields.argmax(axis=-1)
+        return np.asarray(np.array(self.classes).take(winners))
 
     def sample_error(
         self, manifolds: _AnyManifolds | ArrayLike, y: Labels, sigma: float = 0.0
@@ -96,8 +116,8 @@ class Classifier:
         sigma : float
             Each feature gets Gaussian noise of variance ``sigma**2 / N``.
         """
-        given, labels = self._labelled(manifolds, y)
-        return _fields.sample_error(given, labels, self.weights, self.intercept, self._noise(sigma))
+        task = self._task(self._aligned("manifolds", manifolds), y)
+        return _fields.sample_error(*task, self._noise(sigma))
 
     def manifold_error(
         self, manifolds: _AnyManifolds | ArrayLike, y: Labels, sigma: float = 0.0
@@ -113,8 +133,7 @@ class Classifier:
         sigma : float
             Each manifold is shifted by Gaussian noise of variance ``sigma**2 / N`` per feature.
         """
-        given, labels = self._labelled(manifolds, y)
-        fields = _fields.worst_fields(given, labels, self.weights, self.intercept)
+        fields = _fields.worst_fields(*self._task(self._aligned("manifolds", manifolds), y))
         return float(_fields.error_rate(fields, self._noise(sigma)).mean())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -151,16 +170,65 @@ class Classifier:
         except (ValueError, OverflowError) as error:
             raise ValueError(f"cannot load classifier {os.fspath(path)!r}: {error}") from None
 
-    def _labelled(
-        self, manifolds: _AnyManifolds | ArrayLike, y: Labels
-    ) -> tuple[_AnyManifolds, Floats]:
+    def _aligned(self, name: str, table: Any) -> Any:
+        """Put a table's columns, or the entries of its row, in the order of the weights."""
+        # A pandas Series has one axis, which holds the names.
+        columns = table.axes[-1] if hasattr(table, "iloc") else getattr(table, "columns", None)
+        if columns is None or self.feature_names is None:
+            return table
+        places = self._places(name, columns := list(columns))
+        return table if places is None else table[[columns[place] for place in places]]
+
+    def _places(self, name: str, columns: Sequence[object]) -> list[int] | None:
+        """Return each feature's place among the columns, or None to take them as they are."""
+        wanted = [clean(str(feature)) for feature in self.feature_names or ()]
+        found = [clean(str(column)) for column in columns]
+        if found == wanted:
+            return None
+        places = {column: place for place, column in enumerate(found)}
+        missing = [feature for feature in wanted if feature not in places]
+        if len(missing) == len(wanted):
+            self._check_features(f"{name}, where no column is named as a feature,", len(found))
+            warnings.warn(
+                f"no column of {name} is named as a feature of the classifier, so they are taken "
+                f"by position: {reprlib.repr(found)} for {reprlib.repr(wanted)}",
+                stacklevel=4,
+            )
+            return None
+        if missing:
+            raise ValueError(
+                f"{name} lacks {len(missing)} of the classifier's {len(wanted)} features, "
+                f"{reprlib.repr(missing)}; its other columns are "
+                f"{reprlib.repr(sorted(set(found) - set(wanted)))}"
+            )
+        counts = Counter(found) | Counter(wanted)
+        if repeated := [feature for feature in wanted if counts[feature] > 1]:
+            raise ValueError(
+                f"the name {repeated[0]!r} is used more than once, so {name} must have exactly "
+                "the classifier's columns, in their order"
+            )
+        return [places[feature] for feature in wanted]
+
+    def _fields_of(self, X: ArrayLike) -> Floats:
+        given = _checks.real_array("X", X)
+        rows = _checks.finite_array("X", np.atleast_2d(given), ["sample", "feature"])
+        self._check_features("X", rows.shape[1])
+        fields = _project(rows, self.weights.T) + self.intercept
+        return fields.reshape(given.shape[:-1] + self.weights.shape[:-1])
+
+    def _task(self, manifolds: Any, y: Labels) -> tuple[_AnyManifolds, Floats, Floats, float]:
+        if not isinstance(self.intercept, float):
+            raise ValueError(
+                f"errors on manifolds are defined for two classes, not {len(self.classes)}; "
+                "compare predict(X) with the classes instead"
+            )
         given = _as_manifolds(manifolds)
         self._check_features("manifolds", given.n_features)
-        return given, manifold_labels(given, y)
+        return given, manifold_labels(given, y), self.weights, self.intercept
 
     def _check_features(self, name: str, count: int) -> None:
-        if count != len(self.weights):
-            raise ValueError(f"{name} has {count} features; the classifier has {len(self.weights)}")
+        if count != (expected := self.weights.shape[-1]):
+            raise ValueError(f"{name} has {count} features; the classifier has {expected}")
 
     def _noise(self, sigma: float) -> float:
         """Return σ√q, the standard deviation of the noise in a field."""

@@ -13,7 +13,7 @@ import numpy as np
 from softmanifold._base import _atomic, _checks
 
 FORMAT = "softmanifold-classifier"
-VERSION = 1
+VERSION = 2
 
 # Parsed JSON takes several times the room of its text.
 _PARSED_BYTES_PER_BYTE = 8
@@ -45,12 +45,27 @@ _FIELDS: dict[str, tuple[str, Callable[[object], bool]]] = {
     "weights": ("a list of numbers", lambda value: _is_list(value, _is_number)),
 }
 
+# Version 2 is for more than two classes, each with an intercept and a row of weights.
+_FIELDS_OF_VERSION = {
+    1: _FIELDS,
+    2: _FIELDS
+    | {
+        "intercept": _FIELDS["weights"],
+        "weights": (
+            "a list of lists of numbers",
+            lambda value: _is_list(value, _FIELDS["weights"][1]),
+        ),
+    },
+}
+
 
 def write(path: str | os.PathLike[str], classifier: object) -> None:
     """Save the fields of a classifier. Python prints each float so that it reads back exactly."""
     fields = {name: _plain(getattr(classifier, name)) for name in _FIELDS}
-    _check_types(fields)
-    document = {"format": FORMAT, "version": VERSION, **fields}
+    # Two classes keep the version that every release reads.
+    version = 2 if isinstance(fields["intercept"], list) else 1
+    _check_types(fields, version)
+    document = {"format": FORMAT, "version": version, **fields}
     _atomic.write_text(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
 
 
@@ -69,16 +84,16 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise ValueError(f"version must be a positive integer, got {reprlib.repr(version)}")
     if version > VERSION:
         raise ValueError(
-            f"it has format version {version}, and this release reads up to version {VERSION}; "
-            "upgrade softmanifold"
+            f"it has format version {reprlib.repr(version)}, and this release reads up to "
+            f"version {VERSION}; upgrade softmanifold"
         )
-    _check_types(document)
+    _check_types(document, version)
     fields = {name: document[name] for name in _FIELDS}
     return {name: tuple(item) if isinstance(item, list) else item for name, item in fields.items()}
 
 
-def _check_types(fields: dict[str, Any]) -> None:
-    for name, (expected, accepts) in _FIELDS.items():
+def _check_types(fields: dict[str, Any], version: int) -> None:
+    for name, (expected, accepts) in _FIELDS_OF_VERSION[version].items():
         if name not in fields:
             raise ValueError(f"the entry {name!r} is missing")
         if not accepts(fields[name]):

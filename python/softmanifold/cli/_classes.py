@@ -1,4 +1,4 @@
-"""Decides which of a file's two classes is the positive one."""
+"""Orders the classes of a file."""
 
 from collections.abc import Iterable
 
@@ -7,26 +7,25 @@ from softmanifold.io import _cells
 from softmanifold.io._names import clean, fold, listing, show
 
 
-def negative_and_positive(
-    labels: Iterable[ClassName], positive: str | None
-) -> tuple[ClassName, ClassName]:
-    """Order the classes. Unless the user names it, the one that sorts last is positive."""
-    classes = sorted(set(labels))
+def ordered(labels: Iterable[ClassName], positive: str | None) -> tuple[ClassName, ...]:
+    """Sort the classes. Of two, the last is positive unless the user names the other."""
+    classes = tuple(sorted(set(labels)))
     shown = listing(map(show, classes))
-    if len(classes) != 2:
+    if len(classes) < 2:
         raise ValueError(
-            f"fit needs exactly two classes, but the labels have {len(classes)}: {shown}; "
+            f"fit needs at least two classes, but the labels have 1: {shown}; "
             "use --label to name another column or array"
         )
-    first, last = classes
     if positive is None:
-        return first, last
+        return classes
+    if len(classes) > 2:
+        raise ValueError(f"--positive needs two classes, but the labels have {len(classes)}: {shown}")
     matches = [name for name in classes if str(name) == clean(positive)] or [
         name for name in classes if _resembles(name, positive)
     ]
     if len(matches) != 1:
         raise ValueError(f"--positive must be one of the classes {shown}; got {positive!r}")
-    return (first, last) if matches[0] == last else (last, first)
+    return classes if matches[0] == classes[1] else classes[::-1]
 
 
 def _resembles(name: ClassName, typed: str) -> bool:

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from softmanifold._base import _checks
 from softmanifold._model._problem import DEFAULT_TOL, c_values
 from softmanifold.cli import _options, _output
 from softmanifold.cli._input import reader_arguments, reader_options
 from softmanifold.cli._program import ExitCode, warn
-from softmanifold.svm._solve import METHODS, solve
+from softmanifold.svm import _cross_validation
+from softmanifold.svm._solve import METHODS
+from softmanifold.svm._task import Task, joined
 
 
 @click.command(
@@ -28,7 +31,7 @@ from softmanifold.svm._solve import METHODS, solve
     help="Column or array of classes.  [default: label, labels, class or y]",
 )
 @click.option(
-    "--positive", metavar="CLASS", help="The positive class.  [default: the one that sorts last]"
+    "--positive", metavar="CLASS", help="The positive class.  [default: the last of two]"
 )
 @click.option(
     "-c",
@@ -43,6 +46,20 @@ from softmanifold.svm._solve import METHODS, solve
     default="manifold",
     help="One slack for each manifold's worst sample, for its mean, or for every sample.",
 )
+@click.option(
+    "--cv",
+    is_flag=True,
+    help="Choose -c and --slack, unless given, by cross-validation over whole manifolds, and "
+    "report the held-out error.",
+)
+@click.option("--folds", type=click.IntRange(min=2), default=5, help="Folds of --cv.")
+@click.option(
+    "--scoring",
+    type=click.Choice(_cross_validation.SCORINGS),
+    default="sample",
+    help="What --cv counts: misclassified samples, or manifolds with any.",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the folds.")
 @click.option(
     "--penalty", type=click.Choice(["l2", "l1"]), default="l2", help="Squared or plain slacks."
 )
@@ -74,44 +91,65 @@ from softmanifold.svm._solve import METHODS, solve
 def fit(file: str, positive: str | None, output: str | None, as_json: bool, **options: Any) -> None:
     """Train a linear classifier on the labelled manifolds in FILE, and save it.
 
-    FILE is a table (CSV, TSV, .xlsx) with a header and a row per sample, or holds arrays (.npz,
-    HDF5, MATLAB). Each sample has a group, which is its manifold, and one of two labels.
+    FILE is a table with a row per sample, or holds arrays. Each sample has a class, and a group,
+    which is its manifold; in a table with no groups, each row is a manifold. More than two
+    classes are each trained against the rest.
     """
     from softmanifold.cli import _classes, _fit_report
     from softmanifold.io import read_samples
 
+    search = {name: options.pop(name) for name in ("cv", "folds", "scoring", "seed")}
+    if not search.pop("cv") and (unused := list(filter(_is_given, search))):
+        raise click.UsageError(f"--{unused[0]} needs --cv")
     dataset = read_samples(file, label=options.pop("label") or True, **reader_arguments(options))
     assert dataset.labels is not None
-    classes = _classes.negative_and_positive(dataset.labels.values(), positive)
+    classes = _classes.ordered(dataset.labels.values(), positive)
     if output is None:
         output = str(Path(file).with_suffix(".classifier.json"))
     paths = _output.destinations({"--output": None if output == os.devnull else output}, [file])
 
-    y = {group: 1 if label == classes[1] else -1 for group, label in dataset.labels.items()}
-    solution = solve(dataset.samples, y, **options)
+    places = {name: place for place, name in enumerate(classes)}
+    codes = np.array([places[label] for label in dataset.labels.values()])
+    task = Task(dataset.samples, codes[dataset.samples._index], classes)
+    choice = _choose(task, options, **search) if _is_given("cv") else None
+    options |= {"c": choice.c, "slack": choice.slack} if choice else {}
+    solutions = task.train(**options)
 
-    saved = None
-    if paths and solution.status != "not_separable":
-        classifier = dataclasses.replace(
-            solution.classifier, classes=classes, feature_names=dataset.feature_names
-        )
+    result = _fit_report.result(dataset, task, options, solutions, choice)
+    if paths and result["status"] != "not_separable":
+        names = dataset.feature_names
+        classifier = dataclasses.replace(joined(solutions, classes), feature_names=names)
         _output.write(paths, output=classifier.save)
-        saved = output
-    result = _fit_report.result(dataset, classes, options, solution, saved)
+        result["output"] = output
     if as_json:
         _output.print_json(result)
     else:
         _output.print_summary(_fit_report.summary(dataset, result))
-    _conclude(solution.status, solution.converged, options["fit_intercept"])
+    _conclude(result["status"], result["converged"], options["fit_intercept"], len(classes))
 
 
-def _conclude(status: str, converged: bool, fit_intercept: bool) -> None:
+def _is_given(option: str) -> bool:
+    source = click.get_current_context().get_parameter_source(option)
+    return source is not click.core.ParameterSource.DEFAULT
+
+
+def _choose(
+    task: Task, options: dict[str, Any], folds: int, scoring: str, seed: int
+) -> _cross_validation.Choice:
+    free = {"c": None, "slack": _cross_validation.SLACKS}
+    settings = options | {name: value for name, value in free.items() if not _is_given(name)}
+    splits = _cross_validation.folds(task, folds, seed)
+    return _cross_validation.choose(task, splits, scoring=scoring, **settings)
+
+
+def _conclude(status: str, converged: bool, fit_intercept: bool, n_classes: int) -> None:
     """Explain a result that is not the classifier the user hoped for, and set the exit code."""
     intercept = "" if fit_intercept else "--intercept, "
     if status == "trivial":
+        effect = ", so every sample gets the same class" if n_classes == 2 else " for some class"
         warn(
-            "the optimal weights are zero, so every sample gets the same class: the classes "
-            f"overlap too much; try {intercept}--slack center or --slack point"
+            f"the optimal weights are zero{effect}: the classes overlap too much; "
+            f"try {intercept}--slack center or --slack point"
         )
     if status == "not_separable":
         warn(
