@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.datasets import load_iris
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -121,10 +121,10 @@ def test_a_c_too_small_for_the_units_is_named_with_one_that_works():
 
 def test_held_out_errors_are_those_of_a_search_with_routing():
     noisy, grid = X + np.random.default_rng(1).normal(size=X.shape), [0.01, 0.1, 10]
-    model = ManifoldSVCCV(grid, cv=GroupKFold(3)).fit(noisy, Y, GROUPS)
+    model = ManifoldSVCCV(grid, cv=StratifiedGroupKFold(3)).fit(noisy, Y, GROUPS)
     candidates = [{"slack": [slack], "c": grid} for slack in model.slack]
     with sklearn.config_context(enable_metadata_routing=True):
-        search = GridSearchCV(ManifoldSVC(), candidates, cv=GroupKFold(3))
+        search = GridSearchCV(ManifoldSVC(), candidates, cv=StratifiedGroupKFold(3))
         scores = search.fit(noisy, Y, groups=GROUPS).cv_results_["mean_test_score"]
     assert np.ptp(scores) > 0.05
     assert model.cv_results_["error"] == pytest.approx(1 - scores)
@@ -170,7 +170,7 @@ def test_folds_that_did_not_converge_give_one_warning():
     [
         ({}, Y, "each class needs at least two; class 'cat' has one"),
         ({}, GROUPS // 2, "y varies within manifold"),
-        ({"cv": KFold(3)}, GROUPS, "both trains and tests on manifold"),
+        ({"cv": list(KFold(3).split(X))}, GROUPS, "both trains and tests on manifold"),
         ({"cv": GroupKFold(3)}, Y, "trains without class"),
         ({"cv": 1}, GROUPS, "cv must be an integer of at least 2"),
         ({"cv": []}, GROUPS, "must hold out two manifolds"),

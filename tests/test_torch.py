@@ -113,7 +113,8 @@ class Reader(nn.Module):
         self.encoder = nn.TransformerEncoder(block, 2)
         self.head = nn.Sequential(nn.Linear(8, 3), nn.Tanh())
 
-    def forward(self, input_ids, attention_mask):
+    def forward(self, input_ids, attention_mask, labels=None):
+        assert labels is None
         states = self.words(input_ids) + self.places(torch.arange(input_ids.shape[1]))
         states = self.encoder(states, src_key_padding_mask=attention_mask == 0)
         return {"loss": states.sum(), "states": states, "logits": self.head(states[:, 0])}
@@ -131,7 +132,7 @@ def reader():
 def tokenize(sentences, side="right"):
     rows = [(words, [0] * (max(map(len, sentences)) - len(words))) for words in sentences]
     ids = torch.tensor([a + b if side == "right" else b + a for a, b in rows])
-    unused = {"token_type_ids": 0 * ids, "text": list(map(str, sentences))}
+    unused = {"token_type_ids": 0 * ids, "text": list(map(str, sentences)), "labels": ids[:, 0]}
     return UserDict(input_ids=ids, attention_mask=(ids > 0).long(), **unused)
 
 

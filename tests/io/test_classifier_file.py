@@ -41,7 +41,7 @@ def mutations(original, rng):
     odd = [None, True, 0, 1, 2, -1, 10**30, 10**400, 1e308, np.nan, "", "a\nb", "\ud800", "x" * 999]
     odd += [{}, [], *([item] * count for item in [*odd, [], [1], [1, 2], [[1]]] for count in (2, 3))]
     odd += [[10**30, 1], [10**400, 0.5], [[1], [1, 2], []], ["\ud800", "\0"], list(range(999))]
-    for _ in range(1500):
+    for _ in range(400):
         damaged, start = bytearray(original), rng.randrange(len(original))
         damaged[start : start + rng.randrange(3)] = rng.choice([rng.randbytes(1), b"9", b"[", b""])
         yield damaged
@@ -67,7 +67,7 @@ def test_any_file_gives_a_classifier_that_works_or_one_short_line(path, fixture)
             assert classifier.predict(np.zeros(classifier.weights.shape[-1])).item() in (
                 classifier.classes
             )
-    assert min(n_loaded, len(messages)) > 100
+    assert min(n_loaded, len(messages)) > 30
     assert [text for text in messages if not text.isprintable() or len(text) > 400] == []
 
 

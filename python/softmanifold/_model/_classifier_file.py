@@ -15,8 +15,11 @@ from softmanifold._base import _atomic, _checks
 FORMAT = "softmanifold-classifier"
 VERSION = 2
 
-# Parsed JSON takes several times the room of its text.
+# Parsed JSON takes several times the room of its text, and more for each list or object.
 _PARSED_BYTES_PER_BYTE = 8
+_BYTES_PER_CONTAINER = 200
+# A pipe or a device has no size, and may have no end.
+_LONGEST_STREAM = 2**27
 
 
 def _is_number(value: object) -> bool:
@@ -73,8 +76,11 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the arguments of `Classifier`. An error gives the cause, but not the path."""
     file = Path(path)
     _checks.fits_in_memory("reading it", _PARSED_BYTES_PER_BYTE * file.stat().st_size)
+    with file.open("rb") as stream:
+        content = stream.read(-1 if file.is_file() else _LONGEST_STREAM)
+    _checks.fits_in_memory("reading it", _BYTES_PER_CONTAINER * sum(map(content.count, b"[{")))
     try:
-        document = json.loads(file.read_bytes())
+        document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is damaged or is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:

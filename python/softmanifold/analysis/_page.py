@@ -46,14 +46,15 @@ _TERMS = {
     "It cannot fall below P/N, so it is only an upper bound for data that are not separable.",
     "Radius, dimension": "Of the anchor points, which hold the hyperplane in place. The radius is "
     "in units of the centre's length.",
-    "Recommended": "The classifier with the lowest predicted error; c is in the data's own units.",
+    "Recommended": "The classifier with the lowest predicted error under random labels; c is in "
+    "the data's own units. For a task of your own, choose with softmanifold fit --cv.",
     "±": "One standard error of the random draws, unless a line says spread. So are the bars and "
     "bands of the plots. It does not say how much new trials would change a figure.",
 }
 _PREDICTED = {
-    "c": "Predicted error against c, in the data's units.",
-    "alpha": "Predicted error against the load.",
-    "sigma": "Predicted error against added noise, in the data's units.",
+    "c": "Predicted error under random labels, against c, in the data's units.",
+    "alpha": "Predicted error under random labels, against the load.",
+    "sigma": "Predicted error under random labels, against added noise, in the data's units.",
 }
 # Text stays text, so that the reader's fonts show any script; the salt makes the bytes repeat.
 _SVG: dict[Any, Any] = {

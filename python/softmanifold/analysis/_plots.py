@@ -107,10 +107,10 @@ def geometry(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
 
 
 def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = "c") -> Axes:
-    """Plot the predicted error of centre and manifold slack, with a star at the recommendation.
+    """Plot the error of centre and manifold slack that is predicted under random labels.
 
-    Against c, the load and the noise are those of the recommendation. Against either of those,
-    the other is held there, and each point has its best c.
+    A star marks the recommendation. Against c, the load and the noise are the recommendation's.
+    Against either of those, the other is held there, and each point has its best c.
 
     Parameters
     ----------
@@ -142,7 +142,7 @@ def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = 
     ax.set_xscale("log" if x == "c" else "linear")
     _from_zero(ax)
     return _canvas.finish(
-        ax, _GRID[x], "predicted error" + ("" if x == "c" else " at the best $c$")
+        ax, _GRID[x], f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels"
     )
 
 

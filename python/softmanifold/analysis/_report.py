@@ -68,8 +68,8 @@ def lines(analysis: AnalysisRecord) -> dict[str, str]:
     if best := analysis.recommendation:
         found["Recommended"] = f"{best.slack} slack, c = {best.c:.3g}, with an intercept"
         found["Predicted error"] = (
-            f"{estimate(100 * best.error, 100 * best.error_stderr)} % of samples, "
-            f"at load {best.alpha:.3g} and noise {best.sigma:.3g}"
+            f"{estimate(100 * best.error, 100 * best.error_stderr)} % of samples under random "
+            f"labels, at load {best.alpha:.3g} and noise {best.sigma:.3g}"
         )
     draws = f"{analysis.n_draws} per manifold, seed {analysis.seed}"
     return found | {"Draws": draws + ("" if analysis.converged else "; NOT CONVERGED")}

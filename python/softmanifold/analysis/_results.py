@@ -80,7 +80,7 @@ class Centers:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """The share of the samples that the theory expects `solve` to misclassify, on a grid.
+    """The share of the samples that the theory expects `solve` to miss under random labels.
 
     Attributes
     ----------
@@ -107,6 +107,7 @@ class Prediction:
 class Recommendation:
     """The classifier with the lowest predicted error: ``sm.solve(samples, y, **options)``.
 
+    That error is under random labels; for a task of your own, use `ManifoldSVCCV`.
     Manifold slack is passed over if the joint check finds that it often gives w = 0.
 
     Attributes
@@ -115,7 +116,7 @@ class Recommendation:
     c : float
         In the data's units.
     error, error_stderr : float
-        What the theory predicts for it.
+        What the theory predicts for it under random labels.
     alpha, sigma : float
         The load and noise level that it is for. Both are on the grid of `Prediction`.
     """

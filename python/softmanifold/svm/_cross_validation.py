@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats, Integers
+from softmanifold._model._classifier import Classifier
 from softmanifold._model._problem import c_values
-from softmanifold._model._solution import ConvergenceWarning
+from softmanifold._model._solution import ConvergenceWarning, Solution
 from softmanifold.svm._task import Task, in_range
 
 SLACKS = ("point", "manifold", "center")
@@ -71,19 +72,18 @@ def choose(
     # What each manifold got wrong under each candidate, and how often it was tested.
     wrong = np.zeros((len(kinds), len(grid), task.samples.n_manifolds))
     tested = np.zeros(task.samples.n_manifolds)
-    n_folds, gaps = 0, []
+    n_folds = 0
+    gaps: list[float] = []
     for train, test in splits:
         n_folds += 1
         _check_split(task, train, test)
         training, X = task.rows(train), task.samples.X[test]
         tested += _tally(index[test], True, len(tested), scoring)
         for kind, tallies in zip(kinds, wrong, strict=True):
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                path = training.paths(grid, slack=kind, **options)
-            for solutions, tally in zip(path, tallies, strict=True):
-                is_wrong = task.predict(solutions, X) != task.codes[test]
+            path = _classifiers(training.paths(grid, slack=kind, **options), gaps)
+            for classifiers, tally in zip(path, tallies, strict=True):
+                is_wrong = task.predict(classifiers, X) != task.codes[test]
                 tally += _tally(index[test], is_wrong, len(tested), scoring)
-                gaps += [each.gap / each.objective for each in solutions if not each.converged]
     if np.count_nonzero(tested) < 2:
         raise ValueError(f"cv must hold out two manifolds or more, got {np.count_nonzero(tested)}")
     if gaps:
@@ -106,6 +106,19 @@ def choose(
     }
     chosen = {name: column.item(best) for name, column in candidates.items()}
     return Choice(**chosen, n_folds=n_folds, scoring=scoring, candidates=candidates)
+
+
+def _classifiers(
+    paths: Iterable[list[Solution]], gaps: list[float]
+) -> Iterator[tuple[Classifier, ...]]:
+    """Return each c's classifiers, and add the relative gap of any unconverged one to `gaps`."""
+    # A solution holds arrays as long as the data, so only one problem's are kept at a time.
+    kept = []
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for path in paths:
+            kept.append([each.classifier for each in path])
+            gaps += [each.gap / each.objective for each in path if not each.converged]
+    return zip(*kept, strict=True)
 
 
 def _grid(task: Task, c: ArrayLike | None, fit_intercept: bool) -> Floats:

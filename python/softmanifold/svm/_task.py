@@ -1,7 +1,7 @@
 """Samples with any number of classes, solved as one class against the rest."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ from softmanifold.svm._solve import solve
 
 # Below this c‖x‖² the weights are so short that the intercept alone may decide.
 _WEAK = 1e-3
+_ROWS_FOR_SCALE = 2000
 
 
 @dataclass(frozen=True)
@@ -47,20 +48,18 @@ class Task:
         samples = Samples(self.samples.X[rows], self.samples._index[rows])
         return Task(samples, self.codes[rows], self.classes)
 
-    def paths(self, c: Floats, **options: Any) -> list[tuple[Solution, ...]]:
-        """Return, for each c, the solution of each problem."""
-        paths = []
+    def paths(self, c: Floats, **options: Any) -> Iterator[list[Solution]]:
+        """Yield each problem's solutions, one for each c."""
         for positive in self.positives:
             y: Any = np.where(self.codes == self.classes.index(positive), 1, -1)
             if self.is_points:
                 # Signs per sample could then be read in two ways.
                 y = dict(zip(self.samples.groups.tolist(), y, strict=True))
-            paths.append(solve(self.samples, y, c, **options))
-        return list(zip(*paths, strict=True))
+            yield solve(self.samples, y, c, **options)
 
-    def train(self, c: float, **options: Any) -> tuple[Solution, ...]:
+    def train(self, c: float, **options: Any) -> list[Solution]:
         """Return the solution of each problem, and warn if c is too small for the data's units."""
-        (solutions,) = self.paths(np.array([float(c)]), **options)
+        solutions = [each for (each,) in self.paths(np.array([float(c)]), **options)]
         square = self.mean_square(options["fit_intercept"])
         if square and c * square < _WEAK and any(each.q > 0 for each in solutions):
             count = len(np.unique(self.predict(solutions, self.samples.X)))
@@ -73,19 +72,19 @@ class Task:
                 )
         return solutions
 
-    def predict(self, solutions: Sequence[Solution], X: Any) -> Any:
+    def predict(self, solutions: Sequence[Solution | Classifier], X: Any) -> Any:
         """Return the place in `classes` of each sample's predicted class."""
         return joined(solutions, tuple(range(len(self.classes)))).predict(X)
 
     def mean_square(self, centered: bool) -> float:
-        """Return the mean of ‖x‖², whose inverse is the unit of c."""
-        X = self.samples.X
+        """Estimate the mean of ‖x‖², whose inverse is the unit of c."""
+        X = self.samples.X[:: 1 + len(self.codes) // _ROWS_FOR_SCALE]
         origin = X.mean(axis=0, dtype=np.float64) if centered else np.zeros(X.shape[1])
         blocks = np.array_split(X, 1 + X.size // 2**20)
         return sum(float(np.square(block - origin).sum()) for block in blocks) / len(X)
 
 
-def joined(solutions: Sequence[Solution], classes: tuple[ClassName, ...]) -> Classifier:
+def joined(solutions: Sequence[Solution | Classifier], classes: tuple[ClassName, ...]) -> Classifier:
     """Return the classifier that the solutions of a task's problems make together."""
     if len(solutions) == 1:
         return Classifier(solutions[0].weights, solutions[0].intercept, classes)

@@ -118,4 +118,8 @@ def run(model: torch.nn.Module, inputs: torch.Tensor | dict[str, Any]) -> None:
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in names.values())
     if not (keys := [key for key in inputs if takes_any or key in names]):
         raise ValueError(f"inputs has {list(inputs)}, but the model's arguments are {list(names)}")
+    # A collator's class per sample is only for a loss, which fails unless it suits the model.
+    is_needed = "labels" in names and names["labels"].default is inspect.Parameter.empty
+    if getattr(inputs.get("labels"), "ndim", 0) == 1 and not is_needed:
+        keys = [key for key in keys if key != "labels"]
     model(**{key: prepared(inputs[key]) for key in keys})
