@@ -1,16 +1,17 @@
-import importlib
+import pkgutil
+import warnings
 
 import pytest
 
 from softmanifold.io import _isolation
-from softmanifold.io._dataset import assemble
 
 
 @pytest.fixture
 def _in_process(monkeypatch):
-    """Save the half second that a new process costs, where the test is of a layout."""
+    """Save the second that a new process costs. Libraries' warnings are not heard from there."""
 
-    def read(module, path, options):
-        return assemble(importlib.import_module(module).read(path, options))
+    def read(reader, path, options):
+        with warnings.catch_warnings(action="ignore"):
+            return pkgutil.resolve_name(reader)(path, options)
 
     monkeypatch.setattr(_isolation, "read", read)

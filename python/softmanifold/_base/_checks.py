@@ -108,7 +108,7 @@ def without_tensors(name: str, value: Any) -> Any:
 def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     """Return an array of real numbers, in the type it came in."""
     value = without_tensors(name, value)
-    if np.ma.is_masked(value):
+    if _has_mask(value):
         raise ValueError(f"{name} has masked entries; fill or remove them first")
     try:
         array = np.asarray(value)
@@ -122,6 +122,13 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
             f"with dtype {array.dtype}"
         )
     return array
+
+
+def _has_mask(value: object) -> bool:
+    """Look inside lists too, whose items' masks NumPy would drop."""
+    if isinstance(value, list | tuple):
+        return any(_has_mask(item) for item in value if not isinstance(item, float | int))
+    return bool(np.ma.is_masked(value))
 
 
 def data_array(name: str, value: ArrayLike, axes: Sequence[str]) -> Data:

@@ -1,12 +1,19 @@
 """Gives every subcommand one-line errors and warnings, and the same exit codes."""
 
 import enum
+import functools
+import glob
 import io
+import itertools
+import os
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import click
+
+_TAKE_PATTERNS = ("--group", "--ignore", "--label", "--matrix")
 
 
 class ExitCode(enum.IntEnum):
@@ -20,6 +27,15 @@ class ExitCode(enum.IntEnum):
 
 class Program(click.Group):
     """A group of commands that reports what the user can mend without a traceback."""
+
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **settings: Any) -> Any:
+        """Run the program. No Windows shell expands *, and Click would do so in patterns too."""
+        if args is None and sys.platform == "win32":
+            args = []
+            for option, word in itertools.pairwise(sys.argv):
+                path = os.path.expandvars(os.path.expanduser(word))
+                args += [word] if option in _TAKE_PATTERNS else glob.glob(path, recursive=True) or [path]
+        return super().main(args, *rest, **settings | {"windows_expand_args": False})
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Parse the group's own options."""
@@ -38,7 +54,11 @@ class Program(click.Group):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("always", UserWarning)
-                warnings.showwarning = lambda message, *_, **__: warn(str(message))
+                # These are for a library's programmers, and some are UserWarnings as well.
+                for category in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
+                    warnings.simplefilter("ignore", category)
+                warn_once = functools.cache(warn)
+                warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
                 return super().invoke(ctx)
         except click.UsageError as error:
             raise _without_usage(error) from None
@@ -68,7 +88,8 @@ def _describe(error: Exception) -> str:
     from softmanifold.io._options import OptionError
 
     if isinstance(error, OptionError):
-        return error.message(f"--{error.option}")
+        cause, option, advice = error.args
+        return f"{cause}; use --{option.replace('_', '-')} {advice}"
     if isinstance(error, OSError) and error.filename is not None:
         return f"cannot open {str(error.filename)!r}: {error.strerror}"
     if isinstance(error, MemoryError):

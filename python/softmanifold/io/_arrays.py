@@ -1,185 +1,201 @@
-"""Reads samples from named arrays, whatever kind of file the arrays came from."""
+"""Turns named arrays into one row per sample, whatever kind of file they came from."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold.io import _layouts, _limits
-from softmanifold.io._dataset import Records, group_names
-from softmanifold.io._names import show
-from softmanifold.io._options import OptionError, Options
-from softmanifold.io._variables import Contents, Variable, of_parts
+from softmanifold._base import _checks
+from softmanifold._base._checks import Data
+from softmanifold.io._dataset import Records
+from softmanifold.io._names import listing, show
+from softmanifold.io._options import AXES, OptionError, Options
+from softmanifold.io._variables import Contents, Variable
 
 
-def read(
-    variables: Iterable[Variable], options: Options, file_size: int | None, first: int = 0
-) -> Records:
+def read(variables: Iterable[Variable], options: Options, first: int = 0) -> Records:
     """Pick the samples, the groups and the labels. Places are counted from `first`."""
     options.allow("a set of arrays", "matrix", "axes", "entry")
-    return _Reader(Contents(variables, options.entry), options, file_size, first).records()
-
-
-@dataclass
-class _Reader:
-    contents: Contents
-    options: Options
-    file_size: int | None
-    first: int
-    notes: list[str] = field(default_factory=list)
-
-    def records(self) -> Records:
-        matrix, manifold_names = self._matrix()
-        if matrix.kind in ("text", "other"):
-            raise self.contents.error(f"array {matrix} does not hold real numbers", "matrix")
-        label = self._label(matrix)
-        groups = [self.contents.named("group", name, matrix) for name in self.options.group]
-        axes = _layouts.axis_order(matrix, self.options.axes)
-        self._check_size(matrix, matrix.parts() or [matrix])
-        if "manifold" in axes:
-            return self._stacked(matrix, axes, manifold_names, groups, label)
-        return self._flat(matrix, axes, groups or [self._default_group(matrix, label)], label)
-
-    def _matrix(self) -> tuple[Variable, list[str] | None]:
-        """Return the samples and, if each manifold is an array of its own, their names."""
-        name = self.options.matrix
-        if name and "*" in name:
-            parts = self.contents.matching(name)
-            return of_parts(name, (len(parts),), lambda: parts), [part.name for part in parts]
-        if name:
-            return self.contents.named("matrix", name), None
-        candidates = [
-            variable
-            for variable in self.contents.variables
-            if variable.kind == "list" or (variable.kind == "numbers" and not variable.is_vector)
-        ]
-        if len(self.contents.variables) == 1:
-            return self.contents.variables[0].readable(), None
-        if usual := self.contents.usual("matrix"):
-            return usual, None
-        if not candidates:
-            raise self.contents.error("it has no matrix of numbers", "matrix")
-        return self.contents.only("matrix", candidates), None
-
-    def _label(self, matrix: Variable) -> Variable | None:
-        if name := self.options.label_name:
-            return self.contents.named("label", name, matrix)
-        if not self.options.label:
-            return None
-        if usual := self.contents.usual("label", matrix):
-            return usual
-        raise self.contents.error("it has no array 'label'", "label")
-
-    def _default_group(self, matrix: Variable, label: Variable | None) -> Variable:
-        if usual := self.contents.usual("group", matrix):
-            return usual
-        # Either axis counts: a vector of neuron numbers must not pass for the groups.
-        candidates = [
-            variable
-            for variable in self.contents.variables
-            if variable.is_vector
-            and variable.size in matrix.shape
-            and variable.entry in (None, matrix.entry)
-            and variable not in (matrix, label)
-        ]
-        if not candidates:
-            raise self.contents.error(f"nothing groups the samples of {matrix}", "group")
-        group = self.contents.only("group", candidates)
-        self.notes.append(f"array {group} is the only vector that fits, so it gives the groups")
-        return group
-
-    def _flat(
-        self,
-        matrix: Variable,
-        axes: tuple[str, ...],
-        group_variables: list[Variable],
-        label: Variable | None,
-    ) -> Records:
-        """Read an array whose samples are grouped by vectors beside it."""
-        for variable in group_variables:
-            _require_vector(variable)
-            _layouts.check_length(matrix, axes, variable)
-        if not self.options.axes and matrix.shape[0] == matrix.shape[1]:
-            self.notes.append(
-                f"array {matrix} is square; its rows are taken as samples unless axes are set"
+    contents = Contents(variables, options.entry)
+    matrix = _matrix(contents, options.matrix)
+    groups = [_named(contents, "group", name, matrix) for name in options.group]
+    label = _named(contents, "label", options.label_name, matrix) if options.label_name else None
+    if not label and (options.label or options.features is not None):
+        label = contents.usual("label", matrix)
+    if options.label and not label:
+        raise contents.error("it has no array 'label'", "label")
+    axes = _axis_order(matrix, options.axes or _named_axes(contents, matrix, groups))
+    for each in filter(None, [matrix, *groups, label]):
+        options.check_size(f"array {each}", each.n_bytes)
+    notes: list[str] = []
+    if "manifold" in axes:
+        X, counts, names = _stacked(matrix, axes, first)
+        given = [v.name for v in (*groups, label) if v and "*" not in v.name]
+        order = list(filter(set(matrix.parts).__contains__, contents.variables))
+        if given and order and order != matrix.parts:
+            notes.append(
+                f"{listing(map(show, given))} is matched to the arrays in the order of their names "
+                f"({listing((part.name for part in matrix.parts), 6)}), not in the order stored "
+                f"({listing((part.name for part in order), 6)}); check which it follows"
             )
-        groups = [self._vector(variable) for variable in group_variables]
-        return Records(
-            X=_layouts.rows(matrix, axes),
-            groups=groups,
-            labels=self._sample_labels(label, groups) if label else None,
-            feature_names=None,
-            place=lambda row: f"sample {row + self.first}",
-            notes=self.notes,
-            first=self.first,
-        )
-
-    def _stacked(
-        self,
-        matrix: Variable,
-        axes: tuple[str, ...],
-        names: list[str] | None,
-        group_variables: list[Variable],
-        label: Variable | None,
-    ) -> Records:
-        """Read an array that has an axis of manifolds, or a list of them."""
-        X, counts, positions = _layouts.stacked(matrix, axes)
-        groups = [np.array(names)] if names else [index + self.first for index in positions]
-        if group_variables:
-            groups = [self._per_manifold(variable, len(counts)) for variable in group_variables]
-        starts = np.repeat(np.cumsum(counts) - counts, counts)
-        return Records(
-            X=X,
-            groups=[np.repeat(vector, counts) for vector in groups],
-            labels=np.repeat(self._per_manifold(label, len(counts)), counts) if label else None,
-            feature_names=None,
-            place=lambda row: f"sample {row - starts[row] + self.first}",
-            notes=self.notes,
-            first=self.first,
-        )
-
-    def _per_manifold(self, variable: Variable, count: int) -> NDArray[Any]:
-        _require_vector(variable)
-        if variable.size != count:
-            raise ValueError(f"array {variable} must have one entry per manifold ({count})")
-        return self._vector(variable)
-
-    def _sample_labels(self, variable: Variable, groups: list[NDArray[Any]]) -> NDArray[Any]:
-        _require_vector(variable)
-        if variable.size == len(groups[0]):
-            return self._vector(variable)
-        names, index = np.unique(group_names(groups), return_inverse=True)
+        names = [_vector(v, options, manifold=len(counts)) for v in groups] or names
+        vectors = [np.repeat(vector, counts) for vector in names]
+        labels = np.repeat(_vector(label, options, manifold=len(counts)), counts) if label else None
+        starts = np.repeat(np.cumsum(counts) - counts, counts) if max(counts) > 1 else 0
+    else:
+        groups = groups or _default_group(contents, matrix, label, options, notes)
+        for variable in groups:
+            _check_length(matrix, axes, variable)
+        if not options.axes and not matrix.dims and matrix.shape[0] == matrix.shape[1]:
+            notes.append(f"array {matrix} is square; its rows are samples unless axes are set")
+        X, starts = _rows(matrix, axes), 0
+        vectors = [_vector(variable, options, sample=len(X)) for variable in groups]
         # Manifolds named by several arrays have no order that the user could have followed.
-        if len(groups) == 1 and variable.size == len(names):
-            return self._vector(variable)[index]
-        other = f" or manifold ({len(names)})" if len(groups) == 1 else ""
-        raise ValueError(f"array {variable} must have one entry per sample ({len(index)}){other}")
-
-    def _vector(self, variable: Variable) -> NDArray[Any]:
-        self._check_size(variable, [variable])
-        vector = variable.load().ravel()
-        if vector.dtype.kind == "S":
-            try:
-                return np.char.decode(vector, self.options.encoding)
-            except UnicodeError:
-                cause = f"array {variable} is not {self.options.encoding} text"
-                raise OptionError(cause, "encoding", "to name its encoding") from None
-        if vector.dtype.kind == "M":
-            return np.where(np.isnat(vector), "", vector.astype(str))
-        if vector.dtype.kind not in "biufU":
-            raise ValueError(f"array {variable} must hold text or real numbers, got {vector.dtype}")
-        return vector.astype(np.float64) if vector.dtype.kind == "f" else vector
-
-    def _check_size(self, whole: Variable, parts: list[Variable]) -> None:
-        if self.file_size is not None:
-            what = f"array {show(whole.name)}, shape {whole.shape},"
-            _limits.check_expansion(what, sum(part.n_bytes for part in parts), self.file_size)
+        index = np.unique(vectors[0], return_inverse=True)[1] if len(groups) == 1 else None
+        sizes = {"sample": len(X)} | ({} if index is None else {"manifold": index.max() + 1})
+        labels = _vector(label, options, **sizes) if label else None
+        labels = labels if labels is None or len(labels) == len(X) else labels[index]
+    features, numbers = range(first, first + X.shape[1]), np.arange(len(X)) - starts + first
+    return Records(X, vectors, labels, features, "sample", numbers, notes)
 
 
-def _require_vector(variable: Variable) -> None:
-    if not variable.is_vector or variable.kind == "list":
-        raise ValueError(
-            f"array {variable} must be a vector of numbers or text to name groups or classes"
-        )
+def _matrix(contents: Contents, name: str | None) -> Variable:
+    everything = contents.variables
+    if name:
+        matrix = contents.named("matrix", name)
+    elif usual := everything[0].readable() if len(everything) == 1 else contents.usual("matrix"):
+        matrix = usual
+    else:
+        found = [v for v in everything if v.parts or (v.kind == "numbers" and not v.is_vector)]
+        if not found:
+            raise contents.error("it has no matrix of numbers", "matrix")
+        matrix = contents.only("matrix", found)
+    if matrix.kind in ("text", "other"):
+        raise contents.error(f"array {matrix} does not hold real numbers", "matrix")
+    if matrix.size == 0:
+        raise ValueError(f"array {matrix} is empty: it needs at least one sample and one feature")
+    return matrix
+
+
+def _named(contents: Contents, option: str, name: str, matrix: Variable) -> Variable:
+    if name.lower().endswith(".npy") and not contents.ending([name]):
+        from softmanifold.io._numpy import npy_variable
+
+        return npy_variable(name, Path(name)).readable()
+    return contents.named(option, name, matrix)
+
+
+def _default_group(
+    contents: Contents, matrix: Variable, label: Variable | None, options: Options, notes: list[str]
+) -> list[Variable]:
+    if usual := contents.usual("group", matrix):
+        return [usual]
+    # Either axis counts: a vector of neuron numbers must not pass for the groups.
+    fitting = (v for v in contents.variables if v.is_vector and v.size in matrix.shape)
+    found = [v for v in fitting if v.entry in (None, matrix.entry) and v not in (matrix, label)]
+    if not found and options.needs_group:
+        raise contents.error(f"nothing groups the samples of {matrix}", "group")
+    if not found or options.features is not None:
+        return []
+    group = contents.only("group", found)
+    notes.append(f"array {group} is the only vector that fits, so it gives the groups")
+    return [group]
+
+
+def _named_axes(contents: Contents, matrix: Variable, groups: list[Variable]) -> tuple[str, ...]:
+    """Return what an xarray's dimensions are, if their names or the groups' coordinates show it."""
+    if not matrix.dims or {"feature"} < set(matrix.dims) <= set(AXES):
+        return matrix.dims
+    along = {dim for v in groups or [contents.usual("group", matrix)] if v for dim in v.dims}
+    others = [n for dim, n in zip(matrix.dims, matrix.shape, strict=True) if dim not in along]
+    if len(others) == len(matrix.dims) - 1 and sum(n > 1 for n in others) <= 1:
+        return tuple("sample" if dim in along else "feature" for dim in matrix.dims)
+    return ()
+
+
+def _axis_order(matrix: Variable, axes: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the meaning of each axis; for a list, "manifold" and then the axes of its parts."""
+    if not (parts := matrix.parts):
+        if (n_axes := len(matrix.shape)) < 2:
+            raise OptionError(f"array {matrix} is not a matrix", "matrix", "to name another")
+        if len(axes or AXES[1:]) != n_axes:
+            example = ",".join(AXES if n_axes == 3 else ["sample", *["feature"] * (n_axes - 1)])
+            advice = f"to say what each is, in the array's order, such as {example!r}"
+            raise OptionError(f"array {matrix} has {n_axes} axes", "axes", advice)
+        return axes or AXES[1:]
+    inner = axes[1:] if axes[:1] == ("manifold",) else axes
+    for part in parts:
+        if part.readable().size == 0:
+            raise ValueError(f"{show(part.name)} is empty: every manifold needs a sample")
+        if part.kind != "numbers":
+            raise ValueError(f"{part} is not an array of real numbers, so it is no manifold")
+    for part in parts:
+        if "manifold" in inner or len(part.shape) != len(inner):
+            shapes = listing((str(part.shape) for part in parts), limit=6)
+            cause = f"{show(matrix.name)} holds one array per manifold, with shapes {shapes}"
+            examples = "'sample,feature' or, as in mftma, 'feature,sample'"
+            raise OptionError(cause, "axes", f"to say what the axes of each are: {examples}")
+        if _length(part, inner, "feature") != _length(parts[0], inner, "feature"):
+            cause = f"{parts[0]} and {part} differ in their number of features"
+            raise OptionError(cause, "axes", f"if their axes are not {','.join(inner)!r}")
+    return ("manifold", *inner)
+
+
+def _check_length(matrix: Variable, axes: tuple[str, ...], group: Variable) -> None:
+    if len(axes) == 2 and _length(matrix, axes, "sample") != group.size in matrix.shape:
+        cause = f"array {group} has an entry for each feature, not each sample, of {matrix}"
+        raise OptionError(cause, "axes", f"with {','.join(axes[::-1])!r} if those are the samples")
+
+
+def _stacked(
+    matrix: Variable, axes: tuple[str, ...], first: int
+) -> tuple[Data, list[int], list[NDArray[Any]]]:
+    """Return the samples, each manifold's count, and its name along each axis of manifolds."""
+    if parts := matrix.parts:
+        _checks.fits_in_memory(f"array {matrix}", 16 * sum(part.size for part in parts))
+        blocks = [_rows(part, axes[1:]) for part in parts]
+        grid = [length for length in matrix.shape if length > 1] or [1]
+        names = [at + first for at in np.unravel_index(np.arange(len(parts)), grid, order="F")]
+        names = [np.array([part.name for part in parts])] if "*" in matrix.name else names
+        return np.concatenate(blocks), list(map(len, blocks)), names
+    X, along = _rows(matrix, axes), [axis for axis, word in enumerate(axes) if word == "manifold"]
+    places = np.indices([matrix.shape[axis] for axis in along]).reshape(len(along), -1)
+    return X, [_length(matrix, axes, "sample")] * places.shape[1], list(places + first)
+
+
+def _rows(matrix: Variable, axes: tuple[str, ...]) -> Data:
+    """Return the samples, shape (n, N), manifold by manifold."""
+    _checks.fits_in_memory(f"array {matrix}", matrix.n_bytes + 8 * matrix.size)
+    order = sorted(range(len(axes)), key=lambda axis: AXES.index(axes[axis]))
+    values = matrix.load().transpose(order).reshape(-1, _length(matrix, axes, "feature"))
+    return _checks.data_array(f"array {show(matrix.name)}", values, AXES[1:])
+
+
+def _length(array: Variable, axes: tuple[str, ...], meaning: str) -> int:
+    return math.prod(n for n, axis in zip(array.shape, axes, strict=True) if axis == meaning)
+
+
+def _vector(variable: Variable, options: Options, **sizes: int) -> NDArray[Any]:
+    """Load names, of which there must be one per sample or per manifold, as `sizes` says."""
+    if not variable.is_vector or variable.kind in ("list", "other"):
+        raise ValueError(f"array {variable} must be a vector of real numbers or text")
+    if variable.size not in sizes.values():
+        wanted = " or ".join(f"{unit} ({size})" for unit, size in sizes.items())
+        raise ValueError(f"array {variable} must have one entry per {wanted}")
+    vector = variable.load().ravel()
+    if vector.dtype.kind == "S":
+        try:
+            return np.char.decode(vector, options.encoding)
+        except UnicodeError:
+            cause = f"array {variable} is not {options.encoding} text"
+            raise OptionError(cause, "encoding", "to name its encoding") from None
+    if vector.dtype.kind == "M":
+        return np.where(np.isnat(vector), "", vector.astype(str))
+    if vector.dtype.kind in "OT":
+        from softmanifold.io._objects import names
+
+        return names(vector.astype(object))
+    return vector.astype(np.float64) if vector.dtype.kind == "f" else vector

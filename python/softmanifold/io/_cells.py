@@ -52,15 +52,15 @@ def number(cell: str, decimal: str) -> float | None:
         return None
 
 
-def plain_numbers(cells: Sequence[str], decimal: str) -> list[float] | None:
-    """Return what `number` would, ten times faster, or None if a cell needs its care."""
+def numbers(cells: Sequence[str], decimal: str) -> list[float]:
+    """Return the values up to the first cell that is no number; plain ones ten times faster."""
     joined = "".join(cells)
     if _OTHER_MARK[decimal] not in joined and "_" not in joined:
-        if decimal == ",":
-            cells = [cell.replace(",", ".") for cell in cells]
+        plain = cells if decimal == "." else [cell.replace(",", ".") for cell in cells]
         with contextlib.suppress(ValueError):
-            return list(map(float, cells))
-    return None
+            return list(map(float, plain))
+    values: list[Any] = [number(cell, decimal) for cell in cells]
+    return values[: values.index(None)] if None in values else values
 
 
 def is_text(cell: str) -> bool:

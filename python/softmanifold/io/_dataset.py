@@ -1,19 +1,19 @@
 """Checks what any reader found, and makes manifolds of it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold._base._checks import Data, Integers
+from softmanifold._base._checks import Data
 from softmanifold._model._classifier import ClassName
+from softmanifold.analysis._report import count
 from softmanifold.io import _cells
-from softmanifold.io._names import fold, listing, show
+from softmanifold.io._names import listing, show
+from softmanifold.io._options import OptionError, Options
 from softmanifold.manifolds import Samples
-
-_FEWEST_TO_TOTAL = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,12 +30,18 @@ class Dataset:
         The N column names of a table.
     n_dropped : int
         The number of rows left out because all their features were missing.
+    dropped_features : tuple
+        The names or numbers of the features that `drop_missing` left out.
+    n_incomplete : int
+        The number of samples that it left out after that.
     """
 
     samples: Samples
     labels: dict[Any, ClassName] | None
     feature_names: tuple[str, ...] | None
     n_dropped: int
+    dropped_features: tuple[str | int, ...] = ()
+    n_incomplete: int = 0
 
     def __repr__(self) -> str:
         names = listing(map(show, sorted(set((self.labels or {}).values()))), limit=6)
@@ -45,157 +51,135 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Records:
-    """What every reader returns: n rows, not yet checked. A missing name is NaN or empty text."""
+    """What every reader returns: n rows. A missing name is NaN or empty text."""
 
     X: Data
     groups: Sequence[NDArray[Any]]
-    """One or more vectors, shape (n,), that together identify each row's manifold."""
+    """Any number of vectors, shape (n,), that together identify each row's manifold."""
     labels: NDArray[Any] | None
-    feature_names: tuple[str, ...] | None
-    place: Callable[[int], str]
-    """Says where a row is in the file."""
+    features: Sequence[Any]
+    """Their names, or else their numbers."""
+    unit: str
+    numbers: NDArray[Any]
+    """With `unit`, where each row is in the file, as in "line 7"."""
     notes: list[str]
-    """Choices that the user should hear of."""
-    interpret: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray
-    """Gives names their type, once the padding that could blur it is gone."""
-    first: int = 0
-    """The number of the first feature."""
+    decimal: str | None = None
+    """Set while the names are cells, which get their type once the padding is gone."""
+    n_dropped: int = 0
+    dropped_features: tuple[str | int, ...] = ()
+    n_incomplete: int = 0
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return tuple(self.features) if isinstance(self.features[0], str) else None
+
+    def place(self, row: Any) -> str:
+        return f"{self.unit} {self.numbers[row]}"
+
+    def name(self, columns: Any) -> str:
+        """Name some features."""
+        word = "column" if isinstance(self.features[0], str) else "feature"
+        names = listing((show(self.features[column]) for column in columns), limit=6)
+        return f"{word}{'s' * (len(columns) > 1)} {names}"
+
+    def manifolds(self) -> NDArray[Any]:
+        """Return one name per row. Several parts are joined, as in "cat/left"."""
+        if len(self.groups) < 2:
+            return self.groups[0] if self.groups else self.numbers
+        # Escaping keeps ("a/b", "c") apart from ("a", "b/c").
+        escapes = str.maketrans({"/": "\\/", "\\": "\\\\"})
+        rows = zip(*map(_texts, self.groups), strict=True)
+        return np.array(["/".join(part.translate(escapes) for part in row) for row in rows], object)
+
+    def rows(self, kept: NDArray[np.bool_]) -> "Records":
+        """Return some of the rows, with names of their proper type."""
+        groups = [_typed(vector[kept], self.decimal) for vector in self.groups]
+        labels = None if self.labels is None else _typed(self.labels[kept], self.decimal)
+        X, numbers = self.X if kept.all() else self.X[kept], self.numbers[kept]
+        return replace(self, X=X, groups=groups, labels=labels, numbers=numbers, decimal=None)
 
 
-def assemble(records: Records) -> tuple[Dataset, list[str]]:
-    """Return the data set, and the warnings that go with it."""
+def usable(records: Records, options: Options) -> Records:
+    """Drop padding and, if asked to, what is incomplete. Refuse what is left unless it is whole."""
     # fmax passes over NaN unless there is nothing else, and needs no copy of the data.
     is_padding = np.isnan(np.fmax.reduce(records.X, axis=1))
-    rows = np.flatnonzero(~is_padding)
-    if not len(rows):
+    if is_padding.all():
         raise ValueError("it has no samples: the features of every row are missing")
-    _check_names(records, is_padding)
-    X = records.X[rows] if is_padding.any() else records.X
-    groups = group_names([_whole(records.interpret(vector[rows])) for vector in records.groups])
-    _check_values(records, rows, X, groups)
-    samples = Samples(X, groups)
-    dataset = Dataset(
-        samples=samples,
-        labels=_manifold_labels(records, rows, samples),
-        feature_names=records.feature_names,
-        n_dropped=len(is_padding) - len(rows),
+    is_named = np.ones(len(is_padding), dtype=bool)
+    for what, vector in [*(("group", each) for each in records.groups), ("label", records.labels)]:
+        if vector is not None:
+            is_named &= vector != "" if vector.dtype.kind in "UO" else np.isfinite(vector)
+        if not options.drop_missing and len(rows := np.flatnonzero(~is_named & ~is_padding)):
+            cause = f"{records.place(rows[0])} has features but no {what}"
+            raise OptionError(cause, "drop_missing", f"to drop {count(len(rows), 'such sample')}")
+    is_dead = np.isnan(np.fmax.reduce(records.X, axis=0))
+    X = np.compress(~is_dead, records.X, axis=1) if is_dead.any() else records.X
+    kept = is_named & ~np.isnan(X.min(axis=1))
+    n_incomplete = int(np.sum(~kept & ~is_padding))
+    if (n_incomplete or is_dead.any()) and not options.drop_missing:
+        filled, dead = records.rows(~is_padding), np.flatnonzero(is_dead)
+        faults = [f"{count(len(dead), 'whole feature')} ({records.name(dead)})"] * (len(dead) > 0)
+        faults += [f"single values of {count(n_incomplete, 'sample')}"] * (n_incomplete > 0)
+        total = f"{count(np.isnan(filled.X).sum(), 'value')} in all: {' and '.join(faults)}"
+        cause = f"{_first(filled, np.isnan(filled.X))} is missing (NaN), of {total}"
+        raise OptionError(cause, "drop_missing", "to drop such features, and then such samples")
+    if not kept.any():
+        raise ValueError("no sample is left: each has a missing value")
+    if records.groups and len(lost := np.flatnonzero(is_named & ~kept)):
+        groups = records.manifolds()
+        left = set(groups[kept].tolist())
+        for row in (row for row in lost if groups.item(row) not in left):
+            cause = f"all its rows lack features, starting at {records.place(row)}"
+            raise ValueError(f"manifold {show(groups.item(row))} is empty: {cause}")
+    features = np.array(records.features, dtype=object)
+    records = replace(records, X=X, features=features[~is_dead].tolist()).rows(kept)
+    if np.isinf([records.X.min(), records.X.max()]).any():
+        raise ValueError(f"{_first(records, np.isinf(records.X))} is infinite")
+    dead_features, n_dropped = tuple(features[is_dead]), int(is_padding.sum())
+    return replace(
+        records, n_dropped=n_dropped, dropped_features=dead_features, n_incomplete=n_incomplete
     )
-    notes = [*records.notes, *_doubtful_groups(samples.group_names.tolist())]
-    if records.feature_names and _ends_with_totals(samples):
-        notes.append(
-            f"{records.place(rows[-1])} looks like a row of totals or means, "
-            f"but is taken as the manifold {show(groups.item(-1))}"
-        )
-    return dataset, notes
 
 
-def group_names(vectors: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Return one name per row. Several parts are joined, as in "cat/left"."""
-    if len(vectors) == 1:
-        return vectors[0]
-    # Escaping keeps ("a/b", "c") apart from ("a", "b/c").
-    escapes = str.maketrans({"/": "\\/", "\\": "\\\\"})
-    rows = zip(*map(_texts, vectors), strict=True)
-    names = ["/".join(part.translate(escapes) for part in row) for row in rows]
-    return np.array(names, dtype=object)
+def assemble(records: Records) -> Dataset:
+    """Make manifolds of usable rows."""
+    if not records.X.any():
+        raise ValueError("every feature of every sample is zero")
+    samples, classes = Samples(records.X, records.manifolds()), None
+    if (labels := records.labels) is not None:
+        first = np.unique(samples._index, return_index=True)[1]
+        for row in np.flatnonzero(labels != labels[first][samples._index]):
+            one, other = (
+                f"{show(labels.item(at))} at {records.place(at)}"
+                for at in (first[samples._index[row]], row)
+            )
+            raise ValueError(
+                f"manifold {show(samples.groups.item(row))} has label {one} but {other}; "
+                "all samples of a manifold must share one label"
+            )
+        classes = dict(zip(samples.group_names.tolist(), labels[first].tolist(), strict=True))
+    shared = ("feature_names", "n_dropped", "dropped_features", "n_incomplete")
+    return Dataset(samples=samples, labels=classes, **{n: getattr(records, n) for n in shared})
 
 
 def _texts(vector: NDArray[Any]) -> list[str]:
     """Write names out, fractions with six digits if that keeps them apart."""
-    values = vector.tolist()
     if vector.dtype.kind == "f":
-        short = [f"{value:g}" for value in values]
+        short = [f"{value:g}" for value in vector.tolist()]
         if len(set(short)) == len(np.unique(vector)):
             return short
-    return list(map(str, values))
+    return list(map(str, vector.tolist()))
 
 
-def _whole(names: NDArray[Any]) -> NDArray[Any]:
+def _typed(names: NDArray[Any], decimal: str | None) -> NDArray[Any]:
     """Make whole numbers integers: MATLAB's formats disagree on how they store them."""
+    names = _cells.names(names.tolist(), decimal) if decimal else names
     if names.dtype.kind == "f" and np.all((names == names.round()) & (np.abs(names) < 2**53)):
         return names.astype(np.int64)
     return names
 
 
-def _is_missing(names: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(names == "" if names.dtype.kind in "UO" else ~np.isfinite(names))
-
-
-def _check_names(records: Records, is_padding: NDArray[np.bool_]) -> None:
-    no_group = np.any([_is_missing(vector) for vector in records.groups], axis=0)
-    no_label = np.zeros_like(no_group) if records.labels is None else _is_missing(records.labels)
-    for what, missing in (("group", no_group), ("label", no_label)):
-        if len(rows := np.flatnonzero(missing & ~is_padding)):
-            raise ValueError(f"{records.place(rows[0])} has features but no {what}")
-    if len(rows := np.flatnonzero(is_padding & ~no_group & ~no_label)):
-        groups = group_names(records.groups)
-        filled = set(groups[~is_padding].tolist())
-        for row, name in zip(rows.tolist(), groups[rows].tolist(), strict=True):
-            if name not in filled:
-                raise ValueError(
-                    f"manifold {show(name)} is empty: the features of all its rows are missing, "
-                    f"starting at {records.place(row)}"
-                )
-
-
-def _check_values(records: Records, rows: Integers, X: Data, groups: NDArray[Any]) -> None:
-    lowest, highest = X.min(axis=1), X.max(axis=1)
-    if len(faulty := np.flatnonzero(~(np.isfinite(lowest) & np.isfinite(highest)))):
-        row = int(faulty[0])
-        column = int(np.argmin(np.isfinite(X[row])))
-        names = records.feature_names
-        feature = f"column {show(names[column])}" if names else f"feature {column + records.first}"
-        fault = "missing (NaN)" if np.isnan(X[row, column]) else "infinite"
-        raise ValueError(
-            f"{records.place(rows[row])}, {feature}: a value of manifold "
-            f"{show(groups.item(row))} is {fault}"
-        )
-    if not lowest.any() and not highest.any():
-        raise ValueError("every feature of every sample is zero")
-
-
-def _manifold_labels(
-    records: Records, rows: Integers, samples: Samples
-) -> dict[Any, ClassName] | None:
-    if records.labels is None:
-        return None
-    labels = _whole(records.interpret(records.labels[rows]))
-    first = np.unique(samples._index, return_index=True)[1]
-    if len(differing := np.flatnonzero(labels != labels[first][samples._index])):
-        row = differing[0]
-        earlier = first[samples._index[row]]
-        raise ValueError(
-            f"manifold {show(samples.groups.item(row))} has label {show(labels.item(earlier))} at "
-            f"{records.place(rows[earlier])} but {show(labels.item(row))} at "
-            f"{records.place(rows[row])}; all samples of a manifold must share one label"
-        )
-    return dict(zip(samples.group_names.tolist(), labels[first].tolist(), strict=True))
-
-
-def _ends_with_totals(samples: Samples) -> bool:
-    X = samples.X
-    if len(X) < _FEWEST_TO_TOTAL or samples.counts[samples._index[-1]] > 1:
-        return False
-    with np.errstate(over="ignore", invalid="ignore"):
-        total = X[:-1].sum(axis=0)
-        # A spreadsheet saves the digits that it shows.
-        return any(
-            np.abs(X[-1] - row).max() <= 0.01 * np.abs(row).max() < np.inf
-            for row in (total, total / (len(X) - 1))
-        )
-
-
-def _doubtful_groups(names: list[Any]) -> Iterator[str]:
-    """Point out names that may be slips of typing, and so split or invent a manifold."""
-    if not isinstance(names[0], str):
-        return
-    seen: dict[object, str] = {}
-    for name in names:
-        value = _cells.number(name, ".")
-        key = fold(name).strip(".,;:") if value is None or np.isnan(value) else value
-        if seen.setdefault(key, name) != name:
-            yield f"groups {show(seen[key])} and {show(name)} look alike, but are two manifolds"
-            break
-    words = [name for name in names if not name.isdecimal()]
-    if len(names) > 1 and words in (["NA"], ["NaN"], ["nan"]):
-        yield f"group {show(words[0])} is taken as the name of a manifold, not as a missing value"
+def _first(records: Records, is_faulty: NDArray[np.bool_]) -> str:
+    row, column = divmod(int(is_faulty.argmax()), is_faulty.shape[1])
+    manifold = f" of manifold {show(records.manifolds().item(row))}" if records.groups else ""
+    return f"{records.place(row)}, {records.name([column])}: a value{manifold}"

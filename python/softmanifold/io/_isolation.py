@@ -1,114 +1,83 @@
 """Runs a reader in a process of its own, under limits on its memory and time.
 
-Damaged files can crash or hang the compiled parsers of HDF5 and MATLAB, and can declare sizes
-deep inside where no check sees them first. Then only that process is lost.
+Damaged files can crash or hang compiled parsers, and can declare sizes deep inside where no check
+sees them first. Then only that process is lost.
 """
 
 import contextlib
-import importlib
-import math
 import os
 import pickle
+import pkgutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
+from typing import Any
 
 from softmanifold._base import _checks
-from softmanifold.io import _limits
-from softmanifold.io._dataset import Dataset, assemble
-from softmanifold.io._options import Options
+from softmanifold.io._options import EXPANSION, OptionError, Options
 
-_SECONDS = 5
+_SECONDS = 15
 _SECONDS_PER_MEGABYTE = 20
-# The array as stored, as float64, reordered, and without its padding.
+# The array as stored, as float64, reordered, and on its way back.
 _COPIES = 4
+# The new process finds the packages that this one does.
 _START = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    f"from {__name__} import serve; serve()"
+    "import pickle, sys; sys.path[:], hidden = pickle.load(sys.stdin.buffer); "
+    f"sys.modules.update(hidden); from {__name__} import serve; serve()"
 )
+# Buffers for threads, and reserved pools, would count against the memory. Many cluster file
+# systems have no locks.
+_ENVIRONMENT = {
+    **dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"),
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "HDF5_USE_FILE_LOCKING": "FALSE",
+}
 
 
-def read(module: str, path: Path, options: Options) -> tuple[Dataset, list[str]]:
-    """Return what `assemble` makes of the records that `module` reads, or raise what it raises."""
-    size = path.stat().st_size
-    seconds = _SECONDS + math.ceil(_SECONDS_PER_MEGABYTE * size / 1e6)
-    memory = int(min(_checks.memory_limit(), _COPIES * _limits.allowance(size)))
-    request = pickle.dumps(sys.path) + pickle.dumps((module, path, options, seconds, memory))
-    answer: tuple[Dataset, list[str]] | Exception | None = None
-    with subprocess.Popen(
-        # -P keeps the working directory, and so the user's files, off the path of imports.
-        [sys.executable, "-P", "-c", _START],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        # Each thread's buffers would count against the memory.
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-    ) as child:
-        assert child.stdin is not None
-        assert child.stdout is not None
-        try:
-            with contextlib.suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
-                child.stdin.write(request)
-                child.stdin.close()
-                answer = pickle.load(child.stdout)
-            if answer is None:
-                raise ValueError(_cause_of_death(child.wait(), seconds))
-        finally:
-            child.kill()
+def read(reader: str, path: Path, options: Options) -> Any:
+    """Return what the function "module:name" returns, or raise what it raises."""
+    megabytes = path.stat().st_size / 1e6 * max(1, options.max_expansion / EXPANSION)
+    seconds = _SECONDS + 1 + int(min(_SECONDS_PER_MEGABYTE * megabytes, 1e9))
+    memory = int(min(_checks.memory_limit(), _COPIES * options.allowance, sys.maxsize))
+    hidden = {name: None for name in list(sys.modules) if sys.modules.get(name, 0) is None}
+    request = map(pickle.dumps, [(sys.path, hidden), (reader, path, options, seconds, memory)])
+    # -P keeps the working directory, and so the user's files, off the path of imports.
+    command, environment = [sys.executable, "-P", "-c", _START], os.environ | _ENVIRONMENT
+    child = subprocess.run(command, input=b"".join(request), capture_output=True, env=environment)
+    if sys.platform != "win32" and child.returncode == -signal.SIGXCPU:
+        raise ValueError(f"reading it took more than {seconds} seconds")
+    if child.returncode:
+        last = " ".join(child.stderr.decode(errors="replace").split())[-200:]
+        raise ValueError(f"its reader crashed or was stopped (exit code {child.returncode}) {last}")
+    answer = pickle.loads(child.stdout)
     if isinstance(answer, MemoryError):
-        raise ValueError(
-            f"it is damaged or too large: reading it takes more memory than is free, or than the "
-            f"{memory / 1e9:.3g} GB allowed for a file of its size"
-        )
+        cause = f"reading it takes more memory than is free, or than {memory / 1e9:.3g} GB"
+        raise OptionError(cause, "max_expansion", "if the file is sound and that is too little")
     if isinstance(answer, Exception):
         raise answer
     return answer
 
 
-def _cause_of_death(code: int, seconds: int) -> str:
-    if sys.platform != "win32":
-        if code >= 0:
-            return f"the process that should read it could not run (exit code {code})"
-        if code == -signal.SIGXCPU:
-            return f"it is damaged or too large: reading it took more than {seconds} seconds"
-        if code == -signal.SIGKILL:
-            return "it may be too large: the system ended the process that was reading it"
-    return f"it is damaged: the library that reads this format crashed (exit code {code})"
-
-
 def serve() -> None:
     """Answer one request, in the new process."""
-    module, path, options, seconds, memory = pickle.load(sys.stdin.buffer)
+    reader, path, options, seconds, memory = pickle.load(sys.stdin.buffer)
     # Nothing that a library prints may get into the answer.
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    answer: object
-    try:
-        reader = importlib.import_module(module)
-        _limit_resources(seconds, memory)
-        answer = assemble(reader.read(path, options))
-    except MemoryError:
-        answer = MemoryError()
-    except Exception as error:
-        answer = error
-    with output:
-        pickle.dump(answer, output, protocol=5)
+    if sys.platform != "win32":
+        import resource
 
-
-def _limit_resources(seconds: int, memory: int) -> None:
-    if sys.platform == "win32":
-        return
-    import resource
-
-    for kind, limit in (
-        (resource.RLIMIT_CORE, 0),
-        (resource.RLIMIT_CPU, math.ceil(time.process_time()) + seconds),
-        (resource.RLIMIT_DATA, memory),
-    ):
-        soft, hard = resource.getrlimit(kind)
-        if soft == resource.RLIM_INFINITY or limit < soft:
+        for name, limit in {"CORE": 0, "CPU": seconds, "DATA": memory}.items():
+            soft, hard = resource.getrlimit(kind := getattr(resource, f"RLIMIT_{name}"))
             # macOS refuses some limits on memory.
             with contextlib.suppress(ValueError):
-                resource.setrlimit(kind, (limit, hard))
+                resource.setrlimit(kind, (limit if soft < 0 else min(limit, soft), hard))
+    try:
+        answer = pkgutil.resolve_name(reader)(path, options)
+    except Exception as error:
+        answer = MemoryError() if isinstance(error, MemoryError) else error
+    with output:
+        pickle.dump(answer, output, protocol=5)
+    # A library that has met a damaged file may crash while it cleans up.
+    os._exit(0)

@@ -1,87 +1,163 @@
 """Reads MATLAB files, so that every version of the format gives the same arrays."""
 
-import functools
-import math
+import contextlib
+import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
-from numpy.typing import NDArray
-from scipy.io.matlab import matfile_version
+from scipy import sparse
+from scipy.io import matlab
 
-from softmanifold.io import _arrays, _hdf5, _matlab_nodes, _variables
+from softmanifold.io import _arrays, _hdf5, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._limits import damage
-from softmanifold.io._matlab_nodes import DAMAGED, Cell, Node, Struct
 from softmanifold.io._names import show
-from softmanifold.io._options import Options, ReadError
+from softmanifold.io._options import Options, ReadError, decoding
 from softmanifold.io._variables import Variable
 
-# The references of version 7.3 can form a loop.
-_DEEPEST = 32
+_COMPRESSED = 15
+# What mat-io leaves of an object that it cannot decode begins with this number.
+_OBJECT_MARK = 0xDD000000
 
 
 def read(path: Path, options: Options) -> Records:
     """Read a file. Places are counted from 1, as in MATLAB."""
-    size = path.stat().st_size
-    with damage(DAMAGED):
-        version, _ = matfile_version(str(path))
-    if version < 2:
-        return _arrays.read(_all(_matlab_nodes.old_file(path, version)), options, size, first=1)
-    with _hdf5.open_file(path) as file:
-        return _arrays.read(_all(_matlab_nodes.hdf5_file(file)), options, size, first=1)
+    with contextlib.ExitStack() as stack:
+        with decoding("it as a binary MATLAB file of version 4 to 7.3"):
+            if (version := matlab.matfile_version(str(path))[0]) < 2:
+                values = _old(path, version, options)
+            else:
+                values = _new(path, stack.enter_context(h5py.File(path, "r")), options)
+            values = {name: each for name, each in values.items() if not name.startswith("__")}
+            variables = [each for name in values for each in _flatten(name, values[name], None)]
+        tables = [name for name, each in values.items() if hasattr(each, "columns")]
+        has_matrix = any(each.parts or not each.is_vector for each in variables)
+        if options.matrix in tables or (len(tables) == 1 and not (options.matrix or has_matrix)):
+            from softmanifold.io._objects import frame
+
+            return frame(values[options.matrix or tables[0]], replace(options, matrix=None))
+        return _arrays.read(variables, options, first=1)
 
 
-def _all(nodes: Iterator[tuple[str, Node]]) -> Iterator[Variable]:
-    with damage(DAMAGED):
-        for name, node in nodes:
-            yield from _flatten(name, node, None, 0)
+def _old(path: Path, version: int, options: Options) -> dict[str, Any]:
+    if version:
+        options.check_size("its variables", sum(_declared_bytes(path)))
+    # Only SciPy reads the accents that it wrote; only mat-io reads objects, and MATLAB's emoji.
+    with contextlib.suppress(TypeError, ValueError):
+        values: dict[str, Any] = matlab.loadmat(str(path))
+        has_objects = any(isinstance(each, matlab.MatlabOpaque) for each in values.values())
+        if not has_objects and "__function_workspace__" not in values:
+            return values
+    from matio import whosmat
+
+    return _decoded(path, list(whosmat(path)))
 
 
-def _flatten(name: str, node: Node, entry: int | None, depth: int) -> Iterator[Variable]:
+def _declared_bytes(path: Path) -> Iterator[int]:
+    """Yield the length in the tag of each variable, since the libraries load them all at once."""
+    with path.open("rb") as file:
+        tag = struct.Struct("<II" if file.read(128).endswith(b"IM") else ">II")
+        while opening := file.read(tag.size):
+            kind, length = tag.unpack(opening)
+            if (end := file.tell() + length) > path.stat().st_size:
+                raise ReadError(f"it is cut short: it declares at least {end} bytes")
+            if kind == _COMPRESSED:
+                opening = zlib.decompressobj().decompress(file.read(min(length, 4096)), tag.size)
+            yield tag.unpack(opening)[1]
+            file.seek(end)
+
+
+def _new(path: Path, file: h5py.File, options: Options) -> dict[str, Any]:
+    """List the plain arrays of a -v7.3 file, and load the other variables."""
+    values: dict[str, Any] = {}
+    shared = _extent(_hdf5.member(file, "#subsystem#"), options) if "#subsystem#" in file else 0
+    for name in (name for name in file if not name.startswith("#")):
+        item = _hdf5.member(file, name)
+        try:
+            marks = {"MATLAB_empty", "MATLAB_int_decode", "MATLAB_object_decode"}
+            is_plain = isinstance(item, h5py.Dataset) and item.dtype.kind != "O"
+            if is_plain and not any(item.attrs.get(mark) for mark in marks):
+                values[name] = _transposed(_hdf5.variable(name, item))
+            else:
+                with decoding(show(name)):
+                    options.check_size(show(name), shared + _extent(item, options))
+                values[name] = None
+        except ReadError as error:
+            values[name] = Variable(name, (), "other", fault=error)
+    return values | _decoded(path, [name for name in values if values[name] is None])
+
+
+def _transposed(stored: Variable) -> Variable:
+    """HDF5 is row-major, so MATLAB writes the axes in reverse."""
+    return replace(stored, shape=stored.shape[::-1], loader=lambda: stored.load().T)
+
+
+def _extent(item: Any, options: Options) -> int:
+    """Return the bytes of all that an item holds or refers to, which must be within the file."""
+    if isinstance(item, h5py.Group):
+        return sum(_extent(_hdf5.member(item, key), options) for key in item)
+    n_bytes = _hdf5.variable("a part of it", item).readable().n_bytes
+    if not h5py.check_ref_dtype(item.dtype):
+        return n_bytes
+    # In memory, each reference is a Python object.
+    options.check_size(f"a cell or struct array of {item.size} entries", 64 * item.size)
+    return n_bytes + sum(_extent(item.file[reference], options) for reference in item[()].flat)
+
+
+def _decoded(path: Path, names: list[str]) -> dict[str, Any]:
+    """Load variables, halving the list so that a faulty one costs no other."""
+    if not names:
+        return {}
+    from matio import load_from_mat
+
+    try:
+        with decoding(show(names[0])):
+            return dict(load_from_mat(path, variable_names=list(names), spmatrix=False))
+    except ReadError as error:
+        if half := len(names) // 2:
+            return _decoded(path, names[:half]) | _decoded(path, names[half:])
+        return {names[0]: Variable(names[0], (), "other", fault=error)}
+
+
+def _flatten(name: str, value: Any, entry: int | None) -> Iterator[Variable]:
     """Yield every array under the name that MATLAB would use for it."""
-    if depth > _DEEPEST:
-        raise ReadError(f"{show(name)} is nested more than {_DEEPEST} levels deep")
-    if isinstance(node, Struct):
-        for index in range(node.size):
-            prefix = name if node.size == 1 else f"{name}({index + 1})"
-            inner = entry or (None if node.size == 1 else index + 1)
-            for field in node.fields:
-                yield from _flatten(f"{prefix}.{field}", node.get(field, index), inner, depth + 1)
-    elif not isinstance(node, Cell):
-        yield replace(node, name=name, entry=entry)
-    elif (size := math.prod(node.shape)) and not isinstance(node.get(0), Variable):
-        for index in range(size):
-            inner = entry or (None if size == 1 else index + 1)
-            yield from _flatten(f"{name}{{{index + 1}}}", node.get(index), inner, depth + 1)
+    items = value.ravel(order="F") if _is_container(value) else ()
+    if hasattr(value, "columns"):
+        for key, column in value.items():
+            yield replace(_variables.of_array(f"{name}.{key}", column), entry=entry)
+    elif not _is_container(value):
+        yield replace(_leaf(name, value), entry=entry)
+    elif value.dtype.names or (len(items) and _is_container(items[0])):
+        for number, item in enumerate(items, 1):
+            inner = entry or (number if len(items) > 1 else None)
+            for field in value.dtype.names or ():
+                prefix = f"{name}({number})" if len(items) > 1 else name
+                yield from _flatten(f"{prefix}.{field}", item[field], inner)
+            if not value.dtype.names:
+                yield from _flatten(f"{name}{{{number}}}", item, inner)
     else:
-        yield replace(_cell_variable(name, node), entry=entry)
+        parts = [_leaf(f"{name}{{{number}}}", item) for number, item in enumerate(items, 1)]
+        yield replace(_variables.of_parts(name, value.shape, parts), entry=entry)
 
 
-def _cell_variable(name: str, cell: Cell) -> Variable:
-    """Describe a cell array: of names, of single numbers, or else of one matrix per manifold."""
-    size = math.prod(cell.shape)
+def _is_container(value: Any) -> bool:
+    return type(value) is np.ndarray and value.dtype.hasobject and value.dtype.kind != "T"
 
-    def part(index: int) -> Variable:
-        part_name = f"{name}{{{index + 1}}}"
-        with damage(DAMAGED):
-            node = cell.get(index)
-        if isinstance(node, Variable):
-            return replace(node, name=part_name)
-        return _variables.unreadable(part_name, "is a cell or a struct")
 
-    def load() -> NDArray[Any]:
-        values = []
-        for item in map(part, range(size)):
-            if item.size > 1:
-                raise ReadError(f"{item} must be a single name or number")
-            missing = "" if first.kind == "text" else np.nan
-            values.append(item.readable().load().item() if item.size else missing)
-        return np.array(values).reshape(cell.shape, order="F")
-
-    if size and ((first := part(0)).kind == "text" or first.size == 1):
-        return Variable(name, cell.shape, first.kind, load)
-    parts = functools.cache(lambda: [part(index) for index in range(size)])
-    return _variables.of_parts(name, cell.shape, parts)
+def _leaf(name: str, value: Any) -> Variable:
+    if isinstance(value, Variable):
+        return value
+    if value is None or type(value).__name__ == "MatlabCanonicalEmpty":
+        value = np.empty(0)
+    if sparse.issparse(value) or hasattr(value, "categories"):
+        return _variables.of_array(name, value)
+    if type(value) is not np.ndarray or _is_container(value):
+        return _variables.unreadable(name, "is a MATLAB object, cell or struct, not an array")
+    if value.dtype == np.uint32 and value.size > 4 and value.flat[0] == _OBJECT_MARK:
+        return _variables.unreadable(name, "is a MATLAB object whose contents could not be found")
+    # The rows of a character matrix are padded with spaces.
+    return _variables.of_array(name, np.char.rstrip(value) if value.dtype.kind == "U" else value)

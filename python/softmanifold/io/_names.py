@@ -18,7 +18,12 @@ PURPOSE = {
     "label": "that holds the classes",
     "matrix": "that holds the samples",
     "ignore": "to leave out",
+    "event": "that holds a time for each trial",
 }
+FORMATS = (
+    "what can be read is text tables, .xlsx, .xls, .ods, .parquet, .npy, .npz, .safetensors, .h5, "
+    ".nc, .nwb and .mat, each also with .gz, .bz2 or .xz after it"
+)
 _LONGEST_SHOWN = 60
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
@@ -50,74 +55,53 @@ def listing(items: Iterable[str], limit: int = 20) -> str:
     return ", ".join(shown)
 
 
-def header_names(options: Options) -> list[set[str]]:
-    """Return the folded names that would do for each column that a header should have."""
-    given = [*options.group, *options.ignore, *filter(None, [options.label_name])]
-    unnamed = ["group"] * (not options.group) + ["label"] * (options.label is True)
-    usual = [{name for names in USUAL[option] for name in names} for option in unnamed]
-    return [{fold(name)} for name in given] + usual
-
-
 @dataclass(frozen=True)
 class Catalogue:
-    """The columns of a table.
-
-    Attributes
-    ----------
-    names : sequence of str
-    contents : str
-        Tells the user what there is to choose from.
-    """
+    """The names of a table's columns. In a message, `where` introduces their list."""
 
     names: Sequence[str]
-    contents: str
+    where: str
 
-    def every(self, option: str, name: str) -> list[int]:
-        """Return the positions of a name, of which there is at least one."""
-        exact = [index for index, other in enumerate(self.names) if other == clean(name)]
-        if found := exact or self.matches([name]) or self._fitting(name):
-            return found
-        hint = ", giving each name separately" if "," in name else ""
-        raise self._error(f"it has no column {show(name)}", option, hint)
+    def __str__(self) -> str:
+        return f"{self.where} {listing(map(show, self.names))}"
 
-    def one(self, option: str, name: str | None) -> int:
-        """Return the position of a name; without one, of the usual name for this option."""
-        if name is None:
-            return self._usual(option)
-        return self._only(self.every(option, name))
-
-    def groups(self, options: Options) -> list[int]:
-        """Return the positions of the names that together identify a manifold."""
-        return [self.one("group", name) for name in options.group] or [self._usual("group")]
-
-    def _usual(self, option: str) -> int:
-        for names in USUAL[option]:
-            found = self.matches(names)
-            candidates = dict.fromkeys(show(self.names[index]) for index in found)
-            if len(candidates) > 1:
-                raise self._error(f"it has both {' and '.join(candidates)}", option)
-            if found:
-                return self._only(found)
-        raise self._error(f"it has no column {USUAL[option][0][0]!r}", option)
-
-    def matches(self, names: Sequence[str]) -> list[int]:
+    def matches(self, names: Iterable[str]) -> list[int]:
         """Return the positions of any of these names, whatever their letter case."""
         wanted = set(map(fold, names))
         return [index for index, name in enumerate(self.names) if fold(name) in wanted]
 
-    def _fitting(self, pattern: str) -> list[int]:
-        expression = re.compile(".*".join(map(re.escape, fold(pattern).split("*"))))
-        return [index for index, name in enumerate(self.names) if expression.fullmatch(fold(name))]
+    def every(self, option: str, name: str) -> list[int]:
+        """Return the positions of a name or a pattern, of which there is at least one."""
+        exact = [index for index, other in enumerate(self.names) if other == clean(name)]
+        pattern = re.compile(".*".join(map(re.escape, fold(name).split("*"))))
+        fitting = (index for index, text in enumerate(self.names) if pattern.fullmatch(fold(text)))
+        if found := exact or self.matches([name]) or list(fitting):
+            return found
+        hint = ", giving each name separately" if "," in name else ""
+        raise self.error(f"it has no column {show(name)}", option, hint)
 
-    def _only(self, found: list[int]) -> int:
+    def one(self, option: str, name: str | None, required: bool = True) -> list[int]:
+        """Return the position of a name or, without one, of any usual name for this option."""
+        if name:
+            found = self.every(option, name)
+        else:
+            found = next(filter(None, map(self.matches, USUAL[option])), [])
+        if required and not found:
+            raise self.error(f"it has no column {USUAL[option][0][0]!r}", option)
+        if len(distinct := dict.fromkeys(show(self.names[index]) for index in found)) > 1:
+            raise self.error(f"it has both {listing(distinct).replace(', ', ' and ')}", option)
         if len(found) > 1:
-            positions = listing(str(index + 1) for index in found)
-            raise ValueError(
-                f"columns {positions} share the name {show(self.names[found[0]])}; "
-                "rename all but one"
-            )
-        return found[0]
+            places = listing(str(index + 1) for index in found)
+            raise ValueError(f"columns {places} share the name {listing(distinct)}; rename one")
+        return found
 
-    def _error(self, cause: str, option: str, hint: str = "") -> OptionError:
-        advice = f"to name the column {PURPOSE[option]}{hint}"
-        return OptionError(f"{cause} ({self.contents})", option, advice)
+    def naming(self, options: Options) -> tuple[list[int], list[int]]:
+        """Return the positions of the groups, and of the label if it is wanted."""
+        groups = [column for name in options.group for column in self.one("group", name)]
+        groups = groups or self.one("group", None, options.needs_group)
+        return groups, self.one("label", options.label_name) if options.label else []
+
+    def error(self, cause: str, option: str, hint: str = "") -> OptionError:
+        return OptionError(
+            f"{cause} ({self})", option, f"to name the column {PURPOSE[option]}{hint}"
+        )

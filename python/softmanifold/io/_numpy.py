@@ -1,19 +1,18 @@
-"""Lists and loads .npy files and the arrays of .npz archives, without ever unpickling."""
+"""Lists and loads the arrays of NumPy and safetensors files, without ever unpickling."""
 
-import functools
 import zipfile
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from numpy.lib import format as npy
-from numpy.typing import NDArray
+import numpy as np
+from numpy.lib import format as formats
+from scipy import sparse
 
 from softmanifold.io import _arrays, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._limits import damage
 from softmanifold.io._names import show
-from softmanifold.io._options import Options
+from softmanifold.io._options import Options, decoding, need
 from softmanifold.io._variables import Variable
 
 _PICKLED = (
@@ -22,47 +21,59 @@ _PICKLED = (
 )
 
 
-def read(path: Path, options: Options) -> Records:
-    """Read a file, loading only the arrays that are used."""
-    size = path.stat().st_size
-    if path.suffix.lower() == ".npy":
-        return _arrays.read([_variable(path.stem, size, lambda: path.open("rb"))], options, size)
+def npy(path: Path, options: Options) -> Records:
+    return _arrays.read([npy_variable(path.stem, path)], options)
+
+
+def npz(path: Path, options: Options) -> Records:
     with path.open("rb") as file:
-        with damage("it is not an .npz archive, or is damaged or cut short"):
+        with decoding("it as an .npz archive"):
             archive = zipfile.ZipFile(file)
-        variables = (
-            _variable(
-                member.filename.removesuffix(".npy"),
-                member.file_size,
-                functools.partial(archive.open, member),
-            )
-            for member in archive.infolist()
-            if member.filename.endswith(".npy")
-        )
-        return _arrays.read(variables, options, size)
+            members = {name[:-4]: name for name in archive.namelist() if name.endswith(".npy")}
+            variables = [npy_variable(n, zipfile.Path(archive, at)) for n, at in members.items()]
+            # These are what scipy.sparse.save_npz writes for every sparse format.
+            if {"format", "shape", "data"} < set(members) and set(members) & {"indptr", "row"}:
+                options.check_size("its arrays", sum(each.n_bytes for each in variables))
+                variables = [_variables.of_array("sparse matrix", sparse.load_npz(path))]
+        return _arrays.read(variables, options)
 
 
-def _variable(name: str, n_stored: int, open_stream: Callable[[], IO[bytes]]) -> Variable:
-    damaged = f"array {show(name)} is damaged or cut short"
-    with damage(damaged), open_stream() as stream:
-        is_first_version = npy.read_magic(stream) == (1, 0)
+def npy_variable(name: str, path: Any) -> Variable:
+    with path.open("rb") as stream, decoding(f"array {show(name)}"):
+        is_first = formats.read_magic(stream) == (1, 0)
         # NumPy would read a header of any declared length before it objects.
-        start = stream.tell()
-        if not is_first_version and int.from_bytes(stream.read(4), "little") > 1 << 20:
+        if not is_first and int.from_bytes(stream.peek(4)[:4], "little") > 1 << 20:
             raise ValueError("its header is too long")
-        stream.seek(start)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        read_header = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
         shape, _, dtype = read_header(stream)
         if min(shape, default=0) < 0:
             raise ValueError(f"its shape is {shape}")
     if dtype.hasobject:
         return _variables.unreadable(name, _PICKLED, shape)
 
-    def load() -> NDArray[Any]:
-        with damage(damaged), open_stream() as stream:
-            if variable.n_bytes > n_stored:
-                raise ValueError(f"shape {shape} takes {variable.n_bytes} bytes; it has {n_stored}")
-            return npy.read_array(stream, allow_pickle=False)
+    def load() -> Any:
+        with path.open("rb") as stream:
+            return formats.read_array(stream, allow_pickle=False)
 
-    variable = _variables.stored(name, shape, dtype, load)
-    return variable
+    return _variables.stored(name, shape, dtype, load)
+
+
+def safetensors(path: Path, options: Options) -> Records:
+    library = need("safetensors", "this format")
+
+    def load(name: str) -> Any:
+        if file.get_slice(name).get_dtype() != "BF16":
+            return file.get_tensor(name)
+        # NumPy has no bfloat16, which is the upper half of a float32.
+        tensor = dict(library.deserialize(path.read_bytes()))[name]
+        bits = np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16
+        return bits.view(np.float32).reshape(tensor["shape"])
+
+    with decoding("it as safetensors"):
+        file = library.safe_open(path, framework="np")
+        shapes = {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
+    single = np.dtype(np.float32)
+    variables = (
+        _variables.stored(n, shape, single, partial(load, n)) for n, shape in shapes.items()
+    )
+    return _arrays.read(variables, options)

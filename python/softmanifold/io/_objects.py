@@ -1,6 +1,7 @@
-"""Reads samples from what is already in memory: a pandas table, a list of arrays, or an array."""
+"""Reads a pandas table, from memory or from Parquet, and arrays that are in memory."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,76 +9,84 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from softmanifold._base import _checks
-from softmanifold.io import _arrays, _table, _variables
+from softmanifold.io import _arrays, _variables
 from softmanifold.io._dataset import Records
 from softmanifold.io._names import clean, show
-from softmanifold.io._options import OptionError, Options
+from softmanifold.io._options import Options, decoding, need
+from softmanifold.io._table import Columns
 from softmanifold.io._variables import Variable
 
 
 def read(source: Any, options: Options) -> Records:
     """Read an object. A mapping is like a file of named arrays."""
     if isinstance(source, pd.DataFrame):
-        return _frame(source, options)
+        return frame(source, options)
+    if hasattr(source, "coords"):
+        dataset = source if isinstance(source, Mapping) else source.to_dataset(name="X")
+        return _arrays.read(_variables.of_xarray("", dataset), options)
     arrays = source if isinstance(source, Mapping) else {"source": source}
-    variables = (_variable(str(name), value) for name, value in arrays.items())
-    return _arrays.read(variables, options, file_size=None)
+    return _arrays.read((_variable(str(name), each) for name, each in arrays.items()), options)
 
 
 def _variable(name: str, value: Any) -> Variable:
     value = _checks.without_tensors(name, value)
     if isinstance(value, np.ndarray) and value.dtype == object and value.ndim:
         value = list(value)
-    if isinstance(value, list | tuple) and len(value) and np.ndim(value[0]) > 1:
-        parts = [_variable(f"{name}[{index}]", part) for index, part in enumerate(value)]
-        return _variables.of_parts(name, (len(parts),), lambda: parts)
-    array = (
-        np.ma.filled(value.astype(float), np.nan) if np.ma.is_masked(value) else np.asarray(value)
-    )
-    if array.dtype == object and array.ndim == 1:
-        array = np.asarray(_names(pd.Series(array)).tolist())
-    return _variables.stored(name, array.shape, array.dtype, lambda: array)
+    if isinstance(value, list | tuple) and len(value) and np.ndim(value[0]):
+        if np.ndim(value[0]) > 1:
+            parts = [_variable(f"{name}[{index}]", part) for index, part in enumerate(value)]
+            return _variables.of_parts(name, (len(parts),), parts)
+        value = np.ma.array(value)
+    if np.ma.is_masked(value):
+        value = np.ma.filled(value.astype(float), np.nan)
+    return _variables.of_array(name, value)
 
 
-def _frame(frame: pd.DataFrame, options: Options) -> Records:
-    options.allow("a pandas table", "ignore")
-    if frame.empty:
+def parquet(path: Path, options: Options) -> Records:
+    need("pyarrow", "Parquet")
+    with decoding("it as Parquet"), path.open("rb") as stream:
+        file = need("pyarrow.parquet", "Parquet").ParquetFile(stream)
+        options.check_size("its table", 8 * file.metadata.num_rows * file.metadata.num_columns)
+        table = file.read(use_threads=False).to_pandas(use_threads=False)
+    return frame(table, options)
+
+
+def frame(table: pd.DataFrame, options: Options) -> Records:
+    options.allow("a table with typed columns", "ignore")
+    if table.empty:
         raise ValueError("it has no rows or no columns")
-    levels: list[Any] = [
-        name for name in frame.index.names if name is not None and name not in frame.columns
-    ]
-    series = [frame.index.get_level_values(name).to_series() for name in levels]
-    series += [column for _, column in frame.items()]
-    cells = [str(name) for name in [*levels, *frame.columns]]
-    columns = _table.choose_columns(cells, "it has", options, never_features=range(len(levels)))
-    features = [series[column] for column in columns.features]
-    feature_names = columns.feature_names
-    is_single = all(column.dtype == np.float32 for column in features)
-    X = np.empty((len(frame), len(features)), dtype=np.float32 if is_single else np.float64)
-    for index, column in enumerate(features):
-        column = column.infer_objects()
-        if column.dtype.kind not in "biuf":
-            cause = f"column {show(feature_names[index])} holds {column.dtype}, not real numbers"
-            raise OptionError(cause, "ignore", "if this column is not a feature")
-        X[:, index] = column.to_numpy(dtype=X.dtype, na_value=np.nan)
-    groups = [_names(series[column]) for column in columns.groups]
-    return Records(
-        X=X,
-        groups=groups,
-        labels=None if columns.label is None else _names(series[columns.label]),
-        feature_names=feature_names,
-        place=lambda row: f"row {row}",
-        notes=list(_table.notes(X, columns, groups, columns.index + columns.blank)),
-    )
+    levels: list[Any] = [n for n in table.index.names if n is not None and n not in table.columns]
+    series = [table.index.get_level_values(name).to_series() for name in levels]
+    series += [column for _, column in table.items()]
+    columns = Columns([*map(str, [*levels, *table.columns])], "it has", options, len(levels))
+    blocks, features = [], []
+    for index, name in zip(columns.features, columns.feature_names, strict=True):
+        if (column := series[index].infer_objects()).isna().all():
+            blocks.append(np.full((len(table), 1), np.nan, np.float32))
+        elif column.dtype.kind in "biuf":
+            dtype = np.float32 if column.dtype == np.float32 else np.float64
+            blocks.append(column.to_numpy(dtype=dtype, na_value=np.nan)[:, np.newaxis])
+        # An embedding is commonly kept as a column of equally long lists.
+        elif len(shapes := set(map(np.shape, column))) == 1 and len(shapes.pop()) == 1:
+            blocks.append(_checks.real_array(f"column {show(name)}", np.stack(column.tolist())))
+        else:
+            raise columns.not_a_feature(f"column {show(name)} holds {column.dtype}, not numbers")
+        width = blocks[-1].shape[1]
+        features += [name] if width == 1 else [f"{name}[{at}]" for at in range(width)]
+    X = _checks.data_array("its table", np.hstack(blocks), ["sample", "feature"])
+    groups = [names(series[column]) for column in columns.groups]
+    labels = names(series[columns.label[0]]) if columns.label else None
+    notes = columns.notes(sorted(columns.index | columns.blank))
+    return Records(X, groups, labels, features, "row", np.arange(len(X)), notes)
 
 
-def _names(column: "pd.Series[Any]") -> NDArray[Any]:
+def names(values: Any) -> NDArray[Any]:
     """Return numbers with NaN for a missing one, or else text with an empty one."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
-    column = column.infer_objects()
-    if column.dtype.kind in "biuf":
-        return (
-            column.to_numpy(dtype=float, na_value=np.nan) if column.hasnans else column.to_numpy()
-        )
-    return np.array(["" if pd.isna(name) else clean(str(name)) for name in column], dtype=object)
+    column = pd.Series(values, dtype=object).infer_objects()
+    is_missing = column.isna().to_numpy()
+    if (present := column[~is_missing].infer_objects()).dtype.kind in "biuf":
+        result = np.full(len(column), np.nan) if is_missing.any() else present.to_numpy(copy=True)
+        result[~is_missing] = present
+        return result
+    texts = (name.decode(errors="replace") if isinstance(name, bytes) else name for name in column)
+    return np.where(is_missing, "", np.array([clean(str(text)) for text in texts], dtype=object))

@@ -1,29 +1,55 @@
-"""What the user asked a reader for, and the error that asks them for more."""
+"""What the user asked a reader for, the limits on size, and the errors of reading."""
 
+import contextlib
+import importlib
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from softmanifold._base import _checks
+
+AXES = ("manifold", "sample", "feature")
+# Measurements shrink by a factor of 2 to 100, and a run of one value by 1000 or more.
+EXPANSION = 300
+_ALWAYS_ALLOWED = 256_000_000
 # The options that only some kinds of file have a use for.
-_PARTICULAR = ("ignore", "matrix", "axes", "entry", "sheet", "decimal")
+_PARTICULAR = ("ignore", "matrix", "axes", "entry", "sheet", "decimal", "window", "event")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The checked arguments of `read_samples`."""
+    """The checked arguments of `read_samples`, `read_windows` and `read_rows`."""
 
-    group: tuple[str, ...]
-    label: str | bool
-    ignore: tuple[str, ...]
-    matrix: str | None
-    axes: tuple[str, ...]
-    entry: int | None
-    sheet: str | None
-    decimal: str | None
-    encoding: str
+    group: tuple[str, ...] = ()
+    label: str | bool = False
+    ignore: tuple[str, ...] = ()
+    matrix: str | None = None
+    axes: tuple[str, ...] = ()
+    entry: int | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8-sig"
+    window: tuple[tuple[float, float], ...] = ()
+    event: str | None = None
+    drop_missing: bool = False
+    max_expansion: float = EXPANSION
+    features: tuple[str, ...] | None = None
+    """None unless plain rows are wanted, for which groups and labels are optional."""
+    file_size: float = math.inf
 
     @property
     def label_name(self) -> str | None:
-        """The name of the classes, if the user gave one."""
         return self.label if isinstance(self.label, str) else None
+
+    @property
+    def needs_group(self) -> bool:
+        """Labelled samples can do without groups: each is then a manifold."""
+        return not self.label and self.features is None
+
+    @property
+    def allowance(self) -> float:
+        return max(_ALWAYS_ALLOWED, self.max_expansion * self.file_size)
 
     def allow(self, kind: str, *names: str) -> None:
         """Reject the other options, which this kind of file would ignore without a word."""
@@ -31,24 +57,50 @@ class Options:
             if name not in names and getattr(self, name):
                 raise OptionError(f"it is {kind}", name, "only with other kinds of file")
 
+    def check_size(self, what: str, n_bytes: int) -> None:
+        """Refuse contents that would not fit in memory, or are out of proportion to their file."""
+        try:
+            _checks.fits_in_memory(f"it is too large: {what}", n_bytes)
+        except ValueError as error:
+            raise ReadError(str(error)) from None
+        if n_bytes > self.allowance:
+            cause = f"it is too large: {what} would expand to {n_bytes / 1e9:.3g} GB, over"
+            limit = f"{self.max_expansion:g} times the file's {self.file_size} bytes"
+            raise OptionError(f"{cause} {limit}", "max_expansion", "to raise that ratio")
+
 
 class ReadError(ValueError):
     """A fault that a reader has already put into words, unlike a format library's ValueError."""
 
 
+class MissingLibraryError(ImportError, ReadError):
+    """A format needs a package that is not installed."""
+
+
 class OptionError(ReadError):
-    """An error that an option mends.
-
-    The option is kept apart from the text, so that the command can spell it as a flag.
-    """
-
-    def __init__(self, cause: str, option: str, advice: str) -> None:
-        super().__init__(cause, option, advice)
-        self.cause, self.option, self.advice = cause, option, advice
+    """A cause, the option that mends it, and how. The command spells the option as a flag."""
 
     def __str__(self) -> str:
-        return self.message(f"{self.option}=")
+        return "{}; use {}= {}".format(*self.args)
 
-    def message(self, spelling: str) -> str:
-        """Return the message, with the option spelled in the given way."""
-        return f"{self.cause}; use {spelling} {self.advice}"
+
+def need(package: str, purpose: str) -> Any:
+    """Import an optional package."""
+    try:
+        return importlib.import_module(package)
+    except ImportError as error:
+        message = f"{purpose} needs {package} ({error}); run: pip install {package}"
+        raise MissingLibraryError(message) from None
+
+
+@contextlib.contextmanager
+def decoding(what: str) -> Iterator[None]:
+    """Pass on whatever a format's library raises, in its own words."""
+    try:
+        yield
+    except (MemoryError, ReadError):
+        raise
+    # Bad bytes surface as a dozen types, from the parsers and the decompressors.
+    except Exception as error:
+        detail = " ".join(str(error).split())[:200] or type(error).__name__
+        raise ReadError(f"reading {what} failed ({detail})") from None

@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import io
+import math
 import os
+import pkgutil
 import stat
+import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
-from softmanifold.io import _delimited, _isolation, _numpy
-from softmanifold.io._dataset import Dataset, assemble
-from softmanifold.io._layouts import AXES
-from softmanifold.io._options import OptionError, Options
+from softmanifold.io import _isolation
+from softmanifold.io._dataset import Dataset, Records, assemble, usable
+from softmanifold.io._doubts import doubts
+from softmanifold.io._names import FORMATS
+from softmanifold.io._options import AXES, EXPANSION, Options, decoding
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+# Text tables go by too many suffixes to list, so they are the default.
+_READERS = {".npy": "_numpy:npy", ".npz": "_numpy:npz", ".safetensors": "_numpy:safetensors"}
 _ISOLATED = {
-    ".mat": "_matlab",
-    **dict.fromkeys([".h5", ".hdf5", ".hdf", ".he5", ".nwb"], "_hdf5"),
-    **dict.fromkeys([".xlsx", ".xlsm"], "_workbook"),
+    ".mat": "_matlab:read",
+    **dict.fromkeys([".h5", ".hdf5", ".hdf", ".he5", ".nwb"], "_hdf5:read"),
+    **dict.fromkeys([".nc", ".nc4", ".cdf", ".netcdf"], "_hdf5:netcdf"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "_workbook:read"),
+    **dict.fromkeys([".parquet", ".pq"], "_objects:parquet"),
 }
-_UNSUPPORTED = {
-    *(".xls", ".xlsb", ".ods", ".parquet", ".feather", ".json", ".pkl", ".pickle", ".pt", ".pth"),
-    *(".gz", ".bz2", ".xz", ".zip"),
-}
+_COMPRESSED = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+_UNSUPPORTED = (".feather", ".json", ".pkl", ".pickle", ".pt", ".pth", ".zip", *_COMPRESSED)
 
 
 def read_samples(
@@ -44,29 +53,33 @@ def read_samples(
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    window: tuple[float, float] | None = None,
+    event: str | None = None,
+    drop_missing: bool = False,
+    max_expansion: float = EXPANSION,
 ) -> Dataset:
-    """Read samples, grouped into manifolds, from a file, a pandas table or arrays.
+    """Read samples, grouped into manifolds, from a file, a pandas table, an xarray or arrays.
 
     A table has a header and a row per sample; every column without another use is a feature.
     Arrays are a matrix, shape (n, N), with groups, shape (n,); an array with an axis of
-    manifolds; or one matrix per manifold. Samples whose features are all missing are dropped and
-    counted.
+    manifolds; or one matrix per manifold. Samples whose features are all missing are dropped.
 
     Parameters
     ----------
-    source : path, DataFrame, array_like, list of P arrays, or mapping of names to arrays
-        A file is CSV, TSV, .xlsx, .npy, .npz, HDF5 or MATLAB.
+    source : path, DataFrame, xarray, array_like, list of P arrays, or mapping of names to arrays
+        A file is a text table, a workbook, Parquet, NumPy, safetensors, HDF5, NetCDF, NWB or
+        MATLAB, and may be compressed with gzip, bzip2 or xz.
     group : str or sequence of str, optional
-        The column or array that names each sample's manifold, or several that do so together.
-        By default, the one called "group", "groups" or "manifold", or the only vector that fits.
+        The column, array or .npy file that names each sample's manifold, or several that do so
+        together. By default, the one called "group", "groups" or "manifold", or the only vector
+        that fits. With labels and no group, each sample is a manifold.
     label : str or bool
-        The column or array of classes, shape (n,) or (P,). True means the one called "label",
-        "labels" or "class", or else "y". By default no classes are read.
+        The column, array or .npy file of classes, shape (n,) or (P,). True means the one called
+        "label", "labels" or "class", or else "y". By default no classes are read.
     ignore : str or sequence of str
         Columns of a table that are not features. ``*`` stands for any text.
     matrix : str, optional
-        The array of samples. By default "X", or the only matrix. With ``*``, each array that
-        matches is a manifold.
+        The array of samples; by default "X", or the only matrix. With ``*``, one per manifold.
     axes : str or sequence of str, optional
         What that array's axes are, in order, such as "feature,manifold,sample". For one matrix
         per manifold, "sample,feature" or, as in mftma, "feature,sample". Only a single matrix
@@ -79,6 +92,15 @@ def read_samples(
         The decimal mark of a table. By default, the one that its numbers show.
     encoding : str
         The encoding of text. By default UTF-8, with or without a byte-order mark.
+    window : (start, stop), optional
+        For NWB, when to count each unit's spikes, in seconds after `event`. By default, from
+        `event` to the trial's end.
+    event : str, optional
+        The column of the NWB trials that holds that time. By default "start_time".
+    drop_missing : bool
+        Whether to drop features that are missing throughout, and then incomplete samples.
+    max_expansion : float
+        How many times its size a file may expand to, beyond 256 MB. It may be infinite.
 
     Returns
     -------
@@ -87,96 +109,170 @@ def read_samples(
     Raises
     ------
     ValueError
-        If the source is damaged, ambiguous or too large, or lacks what was asked for.
+        If the source is unreadable, ambiguous or too large, or lacks what was asked for.
     OSError
         If a file cannot be opened.
 
     Warns
     -----
     UserWarning
-        For a choice worth checking, such as leaving out an unnamed index column.
+        For what may not be meant, such as a feature that only counts the rows.
     """
-    options = Options(
-        group=_name_tuple("group", () if group is None else group),
-        label=label if isinstance(label, bool) else _optional_name("label", label) or False,
-        ignore=_name_tuple("ignore", ignore),
-        matrix=_optional_name("matrix", matrix),
-        axes=() if axes is None else _axis_order(axes),
-        entry=None if entry is None else _checks.integer("entry", entry),
-        sheet=_optional_name("sheet", sheet),
-        decimal=None if decimal is None else _checks.choice("decimal", decimal, [".", ","]),
-        encoding=_text_encoding(encoding),
-    )
-    try:
-        if isinstance(source, str | os.PathLike):
-            prefix = f"cannot read {os.fspath(source)!r}"
-            dataset, notes = _read_file(Path(source), options)
-        else:
-            from softmanifold.io import _objects
+    arguments = locals() | {"window": None if window is None else [window]}
+    return _datasets(arguments.pop("source"), _checked(arguments))[0]
 
-            prefix = f"cannot read this {type(source).__name__}"
-            dataset, notes = assemble(_objects.read(source, options))
-    except OptionError as error:
-        raise OptionError(f"{prefix}: {error.cause}", error.option, error.advice) from None
+
+def read_windows(
+    path: str | os.PathLike[str], windows: ArrayLike, **options: Any
+) -> dict[str, Dataset]:
+    """Count the spikes of an NWB file in several windows, reading it once.
+
+    Parameters
+    ----------
+    path : path
+    windows : array_like, shape (W, 2)
+        The start and stop of each, in seconds after the event.
+    **options
+        Those of `read_samples`, such as `group` and `event`.
+
+    Returns
+    -------
+    dict
+        A `Dataset` for each window, in order of time, under names such as "0.1 to 0.2 s".
+    """
+    checked = _checked(options | {"window": () if windows is None else windows})
+    names = (f"{start:.10g} to {stop:.10g} s" for start, stop in checked.window)
+    return dict(zip(names, _datasets(path, checked), strict=True))
+
+
+def read_rows(source: Any, features: Sequence[str] | None = None, **options: Any) -> Records:
+    """Read rows in their order, with groups and labels only if there are any.
+
+    If a table has columns named in `features`, no other is a feature. The options are those of
+    `read_samples`.
+    """
+    window = options.get("window")
+    checked = _checked(options | {"window": None if window is None else [window]})
+    with _naming(source):
+        records = usable(_read(source, replace(checked, features=(*(features or ()),)))[0], checked)
+    for note in records.notes:
+        warnings.warn(note, stacklevel=2)
+    return records
+
+
+def _datasets(source: Any, options: Options) -> list[Dataset]:
+    with _naming(source):
+        series = [usable(records, options) for records in _read(source, options)]
+        datasets = list(map(assemble, series))
+    found = (doubts(each, data.samples) for each, data in zip(series, datasets, strict=True))
+    for note in dict.fromkeys(note for notes in found for note in notes):
+        warnings.warn(note, stacklevel=3)
+    return datasets
+
+
+@contextlib.contextmanager
+def _naming(source: object) -> Iterator[None]:
+    is_path = isinstance(source, str | os.PathLike)
+    prefix = "cannot read " + (repr(str(source)) if is_path else f"this {type(source).__name__}")
+    try:
+        yield
     except ValueError as error:
-        raise ValueError(f"{prefix}: {error}") from None
+        error.args = (f"{prefix}: {error.args[0]}", *error.args[1:])
+        if isinstance(error, ImportError):
+            error.msg = error.args[0]
+        raise error from None
     except MemoryError:
         raise ValueError(f"{prefix}: it is too large for the memory that is free") from None
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
-    return dataset
 
 
-def _read_file(path: Path, options: Options) -> tuple[Dataset, list[str]]:
-    status, suffix = path.stat(), path.suffix.lower()
+def _read(source: Any, options: Options) -> list[Records]:
+    if not isinstance(source, str | os.PathLike):
+        return [pkgutil.resolve_name(f"{__package__}._objects:read")(source, options)]
+    path = Path(source)
     # Readers go through a file more than once, which a pipe does not allow.
-    if not stat.S_ISREG(status.st_mode):
+    if not stat.S_ISREG(path.stat().st_mode):
         raise ValueError("it is a directory, a pipe or a device, not a file")
-    # A format's library would report a lack of permission as damage.
+    # A format's library would hide a lack of permission.
     path.open("rb").close()
-    if status.st_size == 0:
+    options = replace(options, file_size=path.stat().st_size)
+    if (module := _COMPRESSED.get(path.suffix.lower())) is None:
+        return _read_file(path, options)
+    with tempfile.TemporaryDirectory() as folder:
+        with (
+            decoding(f"it with {module}"),
+            importlib.import_module(module).open(path) as packed,
+            (plain := Path(folder, path.stem)).open("wb") as file,
+        ):
+            while file.write(packed.read(1 << 22)):
+                options.check_size("its first part", file.tell())
+        return _read_file(plain, options)
+
+
+def _read_file(path: Path, options: Options) -> list[Records]:
+    if path.stat().st_size == 0:
         raise ValueError("it is empty")
-    if suffix in _UNSUPPORTED:
-        raise ValueError(
-            f"{suffix} files are not supported; "
-            "save the data as CSV, TSV, .xlsx, .npy, .npz, HDF5 or .mat"
-        )
+    if (suffix := path.suffix.lower()) in _UNSUPPORTED:
+        raise ValueError(f"{suffix} files are not supported; {FORMATS}")
     if suffix in _ISOLATED:
-        return _isolation.read(f"{__package__}.{_ISOLATED[suffix]}", path, options)
-    # Text tables go by too many suffixes to list, so they are the default.
-    return assemble((_numpy if suffix in (".npy", ".npz") else _delimited).read(path, options))
+        found = _isolation.read(f"{__package__}.{_ISOLATED[suffix]}", path, options)
+    else:
+        reader = _READERS.get(suffix, "_delimited:read")
+        found = pkgutil.resolve_name(f"{__package__}.{reader}")(path, options)
+    return found if isinstance(found, list) else [found]
 
 
-def _optional_name(option: str, value: object) -> str | None:
-    if value is not None and not isinstance(value, str):
-        raise ValueError(f"{option} must be a name, got {value!r}")
-    return value
+def _checked(arguments: Mapping[str, Any]) -> Options:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for name, value in given.items():
+        if name in ("group", "ignore"):
+            names = [value] if isinstance(value, str) else value
+            if not isinstance(names, Sequence) or not all(isinstance(each, str) for each in names):
+                raise ValueError(f"{name} must be a name or a sequence of names, got {value!r}")
+            given[name] = tuple(dict.fromkeys(names))
+        elif name in ("label", "matrix", "sheet", "event"):
+            if not isinstance(value, (str, bool) if name == "label" else str):
+                raise ValueError(f"{name} must be a name, got {value!r}")
+        elif name in _CHECKS:
+            given[name] = _CHECKS[name](name, value)
+    return Options(**given)
 
 
-def _name_tuple(option: str, value: object) -> tuple[str, ...]:
-    names = [value] if isinstance(value, str) else value
-    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
-        raise ValueError(f"{option} must be a name or a sequence of names, got {value!r}")
-    return tuple(dict.fromkeys(names))
-
-
-def _axis_order(axes: object) -> tuple[str, ...]:
+def _axis_order(name: str, axes: object) -> tuple[str, ...]:
     words = axes.split(",") if isinstance(axes, str) else axes
     if isinstance(words, Sequence):
         order = tuple(str(word).strip().lower().removesuffix("s") for word in words)
         if {"feature"} < set(order) <= set(AXES):
             return order
     raise ValueError(
-        "axes must call each axis 'manifold', 'sample' or 'feature', with at least one of "
+        f"{name} must call each axis 'manifold', 'sample' or 'feature', with at least one of "
         f"features and one other, as in 'feature,sample'; got {axes!r}"
     )
 
 
-def _text_encoding(encoding: str) -> str:
+def _text_encoding(name: str, value: str) -> str:
     try:
-        io.TextIOWrapper(io.BytesIO(), encoding=encoding or "")
+        return io.TextIOWrapper(io.BytesIO(), encoding=value).encoding
     except (LookupError, TypeError):
-        raise ValueError(
-            f"encoding must name a text encoding, such as 'utf-8' or 'cp1252', got {encoding!r}"
-        ) from None
-    return encoding
+        examples = "such as 'utf-8' or 'cp1252'"
+        raise ValueError(f"{name} must name a text encoding, {examples}, got {value!r}") from None
+
+
+def _windows(name: str, value: ArrayLike) -> tuple[tuple[float, float], ...]:
+    pairs = _checks.real_array(name, value).astype(float).round(9) + 0.0
+    is_pairs = pairs.size and pairs.shape[1:] == (2,)
+    if not is_pairs or not all(-math.inf < start < stop < math.inf for start, stop in pairs):
+        raise ValueError(f"each {name} must be a start and a later stop, in seconds; got {value}")
+    return tuple(sorted(set(map(tuple, pairs.tolist())), key=lambda pair: (sum(pair), pair)))
+
+
+_CHECKS: dict[str, Any] = {
+    "axes": _axis_order,
+    "entry": _checks.integer,
+    "decimal": lambda name, value: _checks.choice(name, value, [".", ","]),
+    "encoding": _text_encoding,
+    "window": _windows,
+    "drop_missing": _checks.flag,
+    "max_expansion": lambda name, value: (
+        value if value == math.inf else _checks.number(name, value)
+    ),
+}

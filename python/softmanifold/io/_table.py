@@ -1,21 +1,16 @@
 """Reads samples from rows of cells, whatever kind of file the rows came from."""
 
 import array
-import itertools
 import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softmanifold._base import _checks
-from softmanifold._base._checks import Data
-from softmanifold.io import _cells, _names
+from softmanifold.io import _cells
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import clean, listing, show
+from softmanifold.io._names import USUAL, Catalogue, clean, fold, show
 from softmanifold.io._options import OptionError, Options
 
 Row = tuple[int, list[str]]
@@ -27,81 +22,115 @@ OPENING_LINES = 100
 # What pandas calls a column with no name, and writes out when the table is saved again.
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*")
 _ROWS_BETWEEN_MEMORY_CHECKS = 256
-# Fewer consecutive integers than this could well be measurements.
-_SHORTEST_COUNTER = 6
 
 
 @dataclass(frozen=True)
 class Header:
     """A row of column names. Of several candidates, the one with the highest score wins."""
 
-    last_line: int
+    line: int
     cells: list[str]
     score: tuple[int, int]
     above: list[Row]
 
 
-@dataclass(frozen=True)
 class Columns:
-    """The positions of the columns, by their use."""
+    """The positions of the columns, by their use. In a message, `where` introduces their list."""
 
-    names: list[str]
-    groups: list[int]
-    label: int | None
-    features: list[int]
-    index: list[int]
-    """Unnamed columns before the first named one, where pandas and R put row names."""
-    blank: list[int]
-    """The other unnamed columns, which must be empty."""
-    classes: list[int]
-    """Columns whose names show that they hold classes, when none are wanted."""
+    def __init__(self, cells: list[str], where: str, options: Options, n_levels: int = 0) -> None:
+        self.names = [clean(cell) or f"Unnamed: {column}" for column, cell in enumerate(cells)]
+        self.catalogue = catalogue = Catalogue(self.names, where)
+        self.groups, self.label = catalogue.naming(options)
+        ignored = [column for name in options.ignore for column in catalogue.every("ignore", name)]
+        taken = {*self.groups, *self.label, *ignored, *range(n_levels)}
+        wanted = set(map(clean, options.features or ()))
+        known = {column for column, name in enumerate(self.names) if name in wanted}
+        plain, doubtful = map(catalogue.matches, USUAL["label"])
+        # Beside a column "x", a column "y" is a coordinate.
+        classes = [] if options.label else plain or ([] if catalogue.matches(["x"]) else doubtful)
+        self.classes = [column for column in classes if column not in taken | known]
+        free = sorted((known or set(range(len(cells)))) - taken - set(self.classes))
+        if options.features is not None and self.classes:
+            self.label = [self.classes.pop(0)]
+        named = [not _UNNAMED.fullmatch(name) for name in self.names]
+        self.features = [column for column in free if named[column]]
+        if not self.features:
+            raise ValueError(f"no column is left to be a feature ({catalogue})")
+        self.feature_names = [self.names[column] for column in self.features]
+        # Pandas and R put row names before the first named column. Later ones must be empty.
+        unnamed, first = [column for column in free if not named[column]], named.index(True)
+        self.index = {column for column in unnamed if column < first or clean(cells[column])}
+        self.blank = set(unnamed) - self.index
 
-    @property
-    def feature_names(self) -> tuple[str, ...]:
-        """The names of the features, in order."""
-        return tuple(self.names[column] for column in self.features)
+    def notes(self, unnamed: Iterable[int]) -> list[str]:
+        """Point out the columns that were left out unasked."""
+        found = [f"{column + 1} has no name, so it is taken for a row index" for column in unnamed]
+        found += [f"{show(self.names[column])} is taken for classes" for column in self.classes]
+        return [f"column {note} and left out" for note in found]
 
-    @property
-    def naming(self) -> list[int]:
-        """The columns of the groups and the label."""
-        return self.groups if self.label is None else [*self.groups, self.label]
+    def not_a_feature(self, cause: str) -> OptionError:
+        if self.groups:
+            return OptionError(cause, "ignore", "if this column is not a feature")
+        advice = "if this column names the manifolds, and ignore it if not"
+        return OptionError(f"{cause} ({self.catalogue})", "group", advice)
 
 
 def find_header(rows: Iterable[Row], options: Options) -> Header | None:
-    """Return the first row with the most of the wanted names and, among those, the most text."""
-    wanted = _names.header_names(options)
+    """Return the first row with the most of the wanted names and, among those, the most names."""
+    given = [*options.group, *options.ignore, options.label_name, *(options.features or ())[:1]]
+    unnamed = ["group"] * (not options.group) + ["label"] * (options.label is True)
+    wanted = [{fold(name)} for name in given if name]
+    wanted += [{name for names in USUAL[option] for name in names} for option in unnamed]
     best = None
     seen: list[Row] = []
-    for line, cells in rows:
-        if not any(map(str.strip, cells)):
-            continue
+    for line, cells in (row for row in rows if any(map(str.strip, row[1]))):
         # NumPy's savetxt writes the header as a comment.
         cells = [cells[0].removeprefix("# "), *cells[1:]]
-        present = set(map(_names.fold, cells))
+        present = set(map(fold, cells))
         n_found = sum(not present.isdisjoint(names) for names in wanted)
         if best is None or (n_found, len(cells)) > best.score:
-            score = (n_found, sum(map(_cells.is_text, cells)))
+            # Below a row of the same width, small whole numbers are likelier to be counts.
+            is_numbering = _numbering(cells) and not (seen and _width(seen[-1][1]) >= _width(cells))
+            score = (n_found, len(cells) if is_numbering else sum(map(_cells.is_text, cells)))
             if best is None or score > best.score:
                 best = Header(line, cells, score, seen.copy())
         seen.append((line, cells))
     return best
 
 
+def _numbering(cells: list[str]) -> bool:
+    """Return whether the cells number the columns, as pandas does for want of names."""
+    numbers = set(map(str, range(2 * len(cells))))
+    return len(numbers.intersection(map(str.strip, cells))) == _width(cells)
+
+
+def _width(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
 def read(
     header: Header, body: Callable[[], Iterator[Row]], options: Options, *, point_is_usual: bool
 ) -> Records:
     """Read the rows under a header. Each call of `body` starts at the first of them."""
-    where = f"line {header.last_line}, taken as the header, has"
-    columns = choose_columns(header.cells, where, options)
-    _check_title(header, columns)
-
-    def feature_rows() -> Iterator[Row]:
-        for line, cells in _data_rows(header, body(), columns):
-            yield line, [cells[column] for column in columns.features]
-
-    decimal = options.decimal or _cells.decimal_mark(feature_rows(), point_is_usual)
+    no_header = f"it has no header, as line {header.line} looks like a sample; add a line of names"
+    if not header.score[1]:
+        raise ValueError(no_header)
+    columns = Columns(header.cells, f"line {header.line}, taken as the header, has", options)
+    naming = columns.groups + columns.label
+    # Sorting the header with the rows puts samples where a title would be.
+    for line, cells in header.above:
+        used = [cells[column] for column in naming + columns.features if column < len(cells)]
+        is_full = len(used) == len(naming + columns.features) and all(map(str.strip, used))
+        if is_full and not any(map(_cells.is_text, used[len(naming) :])):
+            where = f"is above the header on line {header.line}"
+            raise ValueError(f"line {line} looks like a sample, but {where}; move or delete it")
+    features = (
+        (line, [cells[column] for column in columns.features])
+        for line, cells in _data_rows(header, body(), columns)
+    )
+    decimal = options.decimal or _cells.decimal_mark(features, point_is_usual)
     values, lines = array.array("d"), array.array("q")
-    names: dict[int, list[str]] = {column: [] for column in columns.naming}
+    names: dict[int, list[str]] = {column: [] for column in naming}
     used_index: set[int] = set()
     for line, cells in _data_rows(header, body(), columns):
         values.extend(_features(line, cells, columns, decimal))
@@ -113,137 +142,45 @@ def read(
             # Growing the buffer, or dropping rows from it, takes a second copy.
             _checks.fits_in_memory(f"the table up to line {line}", 16 * len(values))
     if not lines:
-        raise ValueError(f"it has no rows under the header on line {header.last_line}")
+        raise ValueError(f"it has no rows under the header on line {header.line}")
+    # A name that recurs in its own column, beside numbers only, is a value of that column.
+    recurs = not naming or any(columns.names[column] in names[column] for column in naming)
+    is_named = any(map(_cells.is_text, columns.feature_names)) or _numbering(columns.feature_names)
+    if recurs and not is_named:
+        raise ValueError(no_header)
     X = np.frombuffer(values).reshape(len(lines), -1)
     groups = [np.array(names[column], dtype=object) for column in columns.groups]
+    labels = np.array(names[columns.label[0]], dtype=object) if columns.label else None
+    notes = columns.notes(sorted(used_index))
     return Records(
-        X=X,
-        groups=groups,
-        labels=None if columns.label is None else np.array(names[columns.label], dtype=object),
-        feature_names=columns.feature_names,
-        place=lambda row: f"line {lines[row]}",
-        interpret=lambda cells: _cells.names(cells.tolist(), decimal),
-        notes=list(notes(X, columns, groups, used_index)),
+        X, groups, labels, columns.feature_names, "line", np.array(lines), notes, decimal
     )
-
-
-def choose_columns(
-    cells: list[str], where: str, options: Options, never_features: Iterable[int] = ()
-) -> Columns:
-    """Give each cell of a header its use. In a message, `where` introduces their list."""
-    names = [clean(cell) or f"Unnamed: {column}" for column, cell in enumerate(cells)]
-    contents = f"{where} {listing(map(show, names))}"
-    if len(names) == 1:
-        raise ValueError(
-            f"it is not a table with commas, semicolons, tabs or bars between cells ({contents})"
-        )
-    catalogue = _names.Catalogue(names, contents)
-    groups = catalogue.groups(options)
-    label = catalogue.one("label", options.label_name) if options.label else None
-    ignored = [column for name in options.ignore for column in catalogue.every("ignore", name)]
-    taken = {*groups, label, *ignored, *never_features}
-    classes = [] if options.label else [c for c in _class_columns(catalogue) if c not in taken]
-    taken.update(classes)
-    named = [not _UNNAMED.fullmatch(name) for name in names]
-    free = [column for column in range(len(names)) if column not in taken]
-    features = [column for column in free if named[column]]
-    if not features:
-        raise ValueError(f"no column is left to be a feature ({contents})")
-    first_named = named.index(True)
-    unnamed = [column for column in free if not named[column]]
-    index = [column for column in unnamed if column < first_named or clean(cells[column]) != ""]
-    blank = [column for column in unnamed if column not in index]
-    return Columns(names, groups, label, features, index, blank, classes)
-
-
-def _class_columns(catalogue: _names.Catalogue) -> list[int]:
-    plain, doubtful = map(catalogue.matches, _names.USUAL["label"])
-    # Beside a column "x", a column "y" is a coordinate.
-    return plain or ([] if catalogue.matches(["x"]) else doubtful)
-
-
-def _check_title(header: Header, columns: Columns) -> None:
-    """Refuse to skip a sample as if it were a title, as after sorting the header with the rows."""
-    names = columns.naming
-    for line, cells in header.above:
-        if (
-            len(cells) > max(*names, *columns.features)
-            and all(cells[column].strip() for column in [*names, *columns.features])
-            and not any(_cells.is_text(cells[column]) for column in columns.features)
-        ):
-            raise ValueError(
-                f"line {line} looks like a sample, but is above the header on line "
-                f"{header.last_line}; move or delete it"
-            )
 
 
 def _data_rows(header: Header, rows: Iterator[Row], columns: Columns) -> Iterator[Row]:
     """Yield the rows that hold samples, each long enough for every column in use."""
-    width = len(columns.names)
-    while width - 1 in columns.blank:
-        width -= 1
+    named = [column for column, cell in enumerate(header.cells) if cell.strip()]
+    width = 1 + max(named + columns.groups + columns.label)
     for line, cells in rows:
         # Joining files end to end repeats the header.
         if not any(map(clean, cells)) or cells == header.cells:
             continue
         if len(cells) < width or any(map(str.strip, cells[len(columns.names) :])):
-            cause = (
-                "the row is cut short, or is a note"
-                if len(cells) < width
-                else "a column has no name, or a cell holds the delimiter without quotes"
-            )
-            raise ValueError(
-                f"the header has {width} cells but line {line} has {len(cells)}: {cause}"
-            )
+            raise ValueError(f"the header has {width} cells but line {line} has {len(cells)}")
         for column in columns.blank:
             if column < len(cells) and cells[column].strip():
-                raise OptionError(
-                    f"line {line} has {show(cells[column])} in column {column + 1}, which has no "
-                    "name in the header",
-                    "ignore",
-                    f"with {columns.names[column]!r} to leave it out, or give it a name",
-                )
+                cause = f"line {line} has {show(cells[column])} in column {column + 1}"
+                advice = f"with {columns.names[column]!r} to leave it out, or give it a name"
+                raise OptionError(f"{cause}, which has no name in the header", "ignore", advice)
         yield line, cells
 
 
 def _features(line: int, cells: list[str], columns: Columns, decimal: str) -> list[float]:
-    values = _cells.plain_numbers([cells[column] for column in columns.features], decimal)
-    if values is not None:
+    values = _cells.numbers(texts := [cells[column] for column in columns.features], decimal)
+    if len(values) == len(texts):
         return values
-    values = []
-    for column in columns.features:
-        cell = cells[column]
-        if (value := _cells.number(cell, decimal)) is None:
-            place = f"line {line}, column {show(columns.names[column])}: {show(cell)}"
-            if not _cells.is_text(cell):
-                raise ValueError(f"{place} does not fit the table's decimal mark, {decimal!r}")
-            raise OptionError(
-                f"{place} is not a number", "ignore", "if this column is not a feature"
-            )
-        values.append(value)
-    return values
-
-
-def notes(
-    X: Data, columns: Columns, groups: list[NDArray[Any]], unnamed: Iterable[int]
-) -> Iterator[str]:
-    """Point out the columns that were left out unasked, and features that may not be any."""
-    names = columns.feature_names
-    for column in sorted(unnamed):
-        yield f"column {column + 1} has no name, so it is taken for a row index and left out"
-    for column in columns.classes:
-        yield f"column {show(columns.names[column])} is taken for classes and left out"
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        yield f"several columns are named {listing(map(show, repeated))}; each is a feature"
-    repeats: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
-    within = np.array([next(repeats[key]) for key in zip(*groups, strict=True)])
-    for what, counter in {"the rows": np.arange(len(X)), "each group's rows": within}.items():
-        if np.count_nonzero(counter) + 1 >= _SHORTEST_COUNTER:
-            for column in np.flatnonzero((X[0] == 0) | (X[0] == 1)).tolist():
-                if np.array_equal(X[:, column], X[0, column] + counter):
-                    yield (
-                        f"column {show(names[column])} only counts {what}, "
-                        "but is a feature unless you ignore it"
-                    )
-        if len(repeats) == 1:
-            break
+    cell, name = texts[len(values)], columns.feature_names[len(values)]
+    place = f"line {line}, column {show(name)}: {show(cell)}"
+    if _cells.is_text(cell):
+        raise columns.not_a_feature(f"{place} is not a number")
+    raise ValueError(f"{place} does not fit the table's decimal mark, {decimal!r}")

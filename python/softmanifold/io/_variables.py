@@ -3,18 +3,18 @@
 import fnmatch
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from softmanifold.io._names import PURPOSE, USUAL, fold, listing, show
-from softmanifold.io._options import OptionError, ReadError
-
-Kind = Literal["numbers", "text", "list", "other"]
+from softmanifold.io._options import OptionError, ReadError, decoding
 
 _MOST_VARIABLES = 100_000
 _SUBSCRIPT = re.compile(r"[({]\d+[)}]")
@@ -22,72 +22,89 @@ _SUBSCRIPT = re.compile(r"[({]\d+[)}]")
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """An array in a file.
-
-    Attributes
-    ----------
-    name : str
-        In full, as in ``session/rates`` or ``data(3).rates``.
-    kind : str
-        A "list" holds other arrays, which `parts` returns in column-major order.
-    n_bytes : int
-        What the file says that `load` will allocate.
-    entry : int or None
-        Which element of a MATLAB struct array it belongs to, counted from 1.
-    fault : str
-        Why it cannot be loaded, if that is known beforehand.
-    """
+    """An array in a file, under its full name, such as ``day/rates`` or ``data(3).rates``."""
 
     name: str
     shape: tuple[int, ...]
-    kind: Kind
-    load: Callable[[], NDArray[Any]]
+    kind: Literal["numbers", "text", "list", "other"]
+    loader: Callable[[], Any] = list
     n_bytes: int = 0
-    parts: Callable[[], list["Variable"]] = list
+    parts: Sequence["Variable"] = ()
+    """The arrays that a list holds, in column-major order."""
+    dims: tuple[str, ...] = ()
     entry: int | None = None
-    fault: str = ""
+    """Which element of a MATLAB struct array it belongs to, counted from 1."""
+    address: object = None
+    """The same for all the names of one array."""
+    fault: Exception | None = None
+    """Why it cannot be loaded. It may stay in the file so long as nobody asks for it."""
 
     def __str__(self) -> str:
         kind = {"list": " of arrays", "text": " of text"}.get(self.kind, "")
-        return f"{show(self.name)} {self.shape}{kind}"
+        dims = f" along {', '.join(map(show, self.dims))}" if len(self.dims) > 1 else ""
+        return f"{show(self.name)} {self.shape}{kind}{dims}"
 
     @property
     def size(self) -> int:
-        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def is_vector(self) -> bool:
-        """Whether at most one axis is longer than 1."""
         return sum(length != 1 for length in self.shape) <= 1
 
     def readable(self) -> Self:
-        """Return this array, unless it has a fault."""
         if self.fault:
-            raise ReadError(f"{show(self.name)} {self.fault}")
+            raise self.fault
         return self
 
+    def load(self) -> NDArray[Any]:
+        with decoding(f"array {show(self.name)}"):
+            return np.asarray(self.readable().loader())
 
-def stored(
-    name: str, shape: Sequence[int], dtype: np.dtype[Any], load: Callable[[], NDArray[Any]]
-) -> Variable:
+
+def stored(name: str, shape: Any, dtype: Any, loader: Callable[[], Any], **more: Any) -> Variable:
     """Describe an array of one NumPy type."""
-    kind: Kind = "numbers" if dtype.kind in "biuf" else "text" if dtype.kind in "SUM" else "other"
-    return Variable(name, tuple(shape), kind, load, math.prod(shape) * max(dtype.itemsize, 1))
+    kind: Any = "numbers" if dtype.kind in "biuf" else "text" if dtype.kind in "SUTOM" else "other"
+    n_bytes = math.prod(shape) * max(dtype.itemsize, 1)
+    return Variable(name, tuple(shape), kind, loader, n_bytes, **more)
 
 
 def unreadable(name: str, cause: str, shape: tuple[int, ...] = ()) -> Variable:
-    """Describe something that may stay in the file, so long as nobody asks for it."""
-    return Variable(name, shape, "other", _nothing, fault=cause)
+    return Variable(name, shape, "other", fault=ReadError(f"{show(name)} {cause}"))
 
 
-def of_parts(name: str, shape: tuple[int, ...], parts: Callable[[], list[Variable]]) -> Variable:
-    """Describe a list of arrays."""
-    return Variable(name, shape, "list", _nothing, parts=parts)
+def of_array(name: str, value: Any) -> Variable:
+    if not sparse.issparse(value):
+        array = np.asarray(value)
+        return stored(name, array.shape, array.dtype, lambda: array)
+
+    def dense() -> Any:
+        # Indices out of range would crash the conversion.
+        if hasattr(value, "check_format"):
+            value.check_format(full_check=True)
+        return value.toarray()
+
+    return stored(name, value.shape, value.dtype, dense)
 
 
-def _nothing() -> NDArray[Any]:
-    raise ReadError("an array that should hold numbers or text holds something else")
+def of_xarray(prefix: str, dataset: Any) -> Iterator[Variable]:
+    for name, each in dataset.variables.items():
+        dims = tuple(map(str, each.dims))
+        yield stored(f"{prefix}{name}", each.shape, each.dtype, each.to_numpy, dims=dims)
+
+
+def of_parts(name: str, shape: tuple[int, ...], parts: Sequence[Variable]) -> Variable:
+    """Describe a list of arrays; if each is one name or number, as an array of those."""
+    n_bytes = sum(part.n_bytes for part in parts)
+    if not parts or any(part.size > 1 for part in parts):
+        return Variable(name, shape, "list", n_bytes=n_bytes, parts=parts)
+    is_text = any(part.kind == "text" for part in parts)
+
+    def load() -> Any:
+        values = [part.load().item() if part.size else "" if is_text else np.nan for part in parts]
+        return np.array(values).reshape(shape, order="F")
+
+    return Variable(name, shape, "text" if is_text else "numbers", load, n_bytes)
 
 
 class Contents:
@@ -108,37 +125,32 @@ class Contents:
         self.description = f"it holds {listing(map(str, shown))}"
         if self.n_entries > 1 and not entry:
             self.description += f", in the first of {self.n_entries} entries"
-        if faulty := [variable for variable in shown if variable.fault]:
-            self.description += f"; {show(faulty[0].name)} {faulty[0].fault}"
+        self.description += next((f"; {v.fault}" for v in shown if v.fault), "")
 
     def named(self, option: str, name: str, near: Variable | None = None) -> Variable:
-        """Return the array of this name; of several, the one stored closest to `near`."""
-        found = [v for v in self.variables if v.name == name.lstrip("/")]
-        found = found or self._ending([name], str) or self._ending([name], fold)
-        if not found:
-            raise self.error(f"it has no array {show(name)}", option)
-        return self.only(option, found, near)
+        """Return the array of this name, or those that fit a pattern: by name, 2 before 10."""
+        full = name.lstrip("/")
+        if "*" in name:
+            found = [v for v in self.variables if fnmatch.fnmatchcase(v.name, full)]
+            padded = partial(re.sub, r"\d+", lambda digits: digits[0].zfill(20))
+            if found:
+                return of_parts(name, (len(found),), sorted(found, key=lambda v: padded(v.name)))
+        elif found := [v for v in self.variables if v.name == full] or self.ending([name]):
+            return self.only(option, found, near)
+        raise self.error(f"it has no array {show(name)}", option)
 
     def usual(self, option: str, near: Variable | None = None) -> Variable | None:
         """Return the array that has a usual name for this option, if there is one."""
-        for names in USUAL[option]:
-            if found := self._ending(names, str) or self._ending(names, fold):
-                return self.only(option, found, near)
-        return None
-
-    def matching(self, pattern: str) -> list[Variable]:
-        """Return the arrays that a pattern with * selects, by name, with 2 before 10."""
-        if found := [v for v in self.variables if fnmatch.fnmatchcase(v.name, pattern.lstrip("/"))]:
-            return sorted(found, key=_natural_order)
-        raise self.error(f"no array matches {show(pattern)}", "matrix")
+        found = next(filter(None, map(self.ending, USUAL[option])), None)
+        return self.only(option, found, near) if found else None
 
     def only(self, option: str, found: list[Variable], near: Variable | None = None) -> Variable:
-        """Return the one candidate, or ask the user to choose."""
+        """Return the one candidate, or the one stored closest to `near`, or ask the user."""
         if near:
             shared = [len(_containers(v) & _containers(near)) for v in found]
             most = max(shared)
             found = [v for v, length in zip(found, shared, strict=True) if length == most]
-        if len(found) == 1:
+        if len({v.address or v for v in found}) == 1:
             return found[0].readable()
         distinct = dict.fromkeys(show(_SUBSCRIPT.sub("", v.name)) for v in found)
         if len(distinct) == 1 and len({v.entry for v in found}) == len(found):
@@ -147,22 +159,18 @@ class Contents:
         raise self.error(f"it could be any of {listing(distinct)}", option)
 
     def error(self, cause: str, option: str) -> OptionError:
-        """Ask for a name, and list what there is to choose from."""
         advice = f"to name the array {PURPOSE[option]}"
         return OptionError(f"{cause} ({self.description})", option, advice)
 
-    def _ending(self, names: Sequence[str], form: Callable[[str], str]) -> list[Variable]:
-        endings = tuple(f"{mark}{form(name)}" for name in names for mark in "./")
-        return [
-            variable
-            for variable in self.variables
-            if form(f"/{_SUBSCRIPT.sub('', variable.name)}").endswith(endings)
-        ]
+    def ending(self, names: Sequence[str]) -> list[Variable]:
+        """Return the arrays whose names end so; in another letter case only if none does."""
+        for form in (str, fold):
+            ends = tuple(f"{mark}{form(name)}" for name in names for mark in "./")
+            full = ((v, form(f"/{_SUBSCRIPT.sub('', v.name)}")) for v in self.variables)
+            if found := [variable for variable, name in full if name.endswith(ends)]:
+                break
+        return found
 
 
 def _containers(variable: Variable) -> set[str]:
     return {variable.name[: mark.start()] for mark in re.finditer(r"[./]", variable.name)}
-
-
-def _natural_order(variable: Variable) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), variable.name)
