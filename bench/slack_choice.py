@@ -70,7 +70,9 @@ TASKS = {
 
 if __name__ == "__main__":
     seeds, deficits = range(int(sys.argv[1]) if len(sys.argv) > 1 else 10), []
-    print("| Task | Errors on | `LinearSVC` | Point | Manifold | Centre | `ManifoldSVCCV` |", end="")
+    print(
+        "| Task | Errors on | `LinearSVC` | Point | Manifold | Centre | `ManifoldSVCCV` |", end=""
+    )
     print(" Manifold − point |\n" + "|---" * 8 + "|")
     for name, draw in TASKS.items():
         data = [draw(np.random.default_rng(seed)) for seed in seeds]

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 import softmanifold as sm
 from softmanifold.cli import main
+from softmanifold.sklearn import ManifoldSVC, ManifoldSVCCV
 from support.recordings import cell, save
 
 # The nearest samples are ±1, so w minimises w² + 2c(1 − w)²: w = 2c/(1 + 2c), as is the objective.
@@ -172,6 +173,54 @@ def test_an_unconverged_classifier_is_saved_and_flagged(clouds):
     assert sm.Classifier.load("clouds.classifier.json").weights.shape == (10,)
 
 
+def test_each_row_of_a_table_with_no_groups_is_a_manifold():
+    write("points.csv", "kind,a\nyes,1\nno,-1\nyes,4\n")
+    report = run_json("fit points.csv --label kind")
+    assert report["n_manifolds"] == 3
+    assert report["weights"] == pytest.approx([20 / 21])
+
+
+def test_measurements_are_not_taken_for_classes():
+    write("rates.csv", "label,a\n" + "".join(f"{row / 7},{row % 5}\n" for row in range(50)))
+    assert "50 samples allow 25 classes" in run("fit rates.csv", code=1).stderr
+
+
+def test_several_classes_are_each_trained_against_the_rest(clouds):
+    samples, _ = clouds
+    y = np.array(["cat", "cup", "oak"])[samples.groups % 3]
+    np.savez("three.npz", X=samples.X, groups=samples.groups, y=y)
+    report = run_json("fit three.npz --intercept -c 0.1")
+    classifier = sm.Classifier.load("three.classifier.json")
+    for name, weights in zip(classifier.classes, classifier.weights, strict=True):
+        alone = sm.solve(samples, np.where(y == name, 1, -1), 0.1, fit_intercept=True)
+        assert alone.q > 0
+        assert weights == pytest.approx(alone.weights)
+    score = ManifoldSVC(0.1).fit(samples.X, y, samples.groups).score(samples.X, y)
+    assert 0 < report["sample_error"] == pytest.approx(1 - score)
+    assert "3, each against the rest ('cat', 'cup', 'oak')" in run("fit three.npz").stdout
+    write("middle.csv", "label,a\nleft,-1\nmiddle,0\nright,1\n")
+    assert "not_separable ('middle')" in run("fit middle.csv --intercept -c inf", code=3).stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings"),
+    [
+        ("", {}),
+        ("--slack center --folds 3 --seed 1", {"slack": "center", "cv": 3, "seed": 1}),
+        ("-c 10 --scoring manifold", {"c": 10, "scoring": "manifold"}),
+    ],
+)
+def test_cross_validation_chooses_what_is_not_given(clouds, flags, settings):
+    samples, _ = clouds
+    model = ManifoldSVCCV(**settings).fit(samples.X, samples.groups % 2, samples.groups)
+    report = run_json(f"fit clouds.npz --intercept --cv {flags}")
+    assert (report["c"], report["slack"]) == (model.c_, model.slack_)
+    assert report["cv"]["candidates"]["error"] == model.cv_results_["error"].tolist()
+    assert report["cv"]["error"] == model.cv_error_ > report["sample_error"]
+    assert sm.Classifier.load(report["output"]).weights == pytest.approx(model.coef_[0])
+    assert "Held-out error" in run(f"fit clouds.npz --cv {flags}").stdout
+
+
 def test_the_null_device_saves_nothing():
     assert run_json(f"fit line.csv -o '{os.devnull}'")["output"] is None
     assert os.listdir() == ["line.csv"]
@@ -184,8 +233,10 @@ def test_the_null_device_saves_nothing():
         ("fit .", 1, "not a file"),
         ("fit line.csv --group object", 1, "has 'group', 'label', 'a'); use --group to name"),
         ("fit line.csv --positive dog", 1, "one of the classes 'bête', 'thing'; got 'dog'"),
-        ("fit one.csv", 1, "exactly two classes, but the labels have 1: 'thing'"),
-        ("fit three.csv", 1, "exactly two classes, but the labels have 3"),
+        ("fit one.csv", 1, "at least two classes, but the labels have 1: 'thing'"),
+        ("fit three.csv --positive plant", 1, "needs two classes, but the labels have 3"),
+        ("fit line.csv --cv", 1, "each class needs at least two; class 'bête' has one"),
+        ("fit line.csv --folds 3", 2, "--folds needs --cv"),
         ("fit line.csv --encoding ascii", 1, "not ascii text; use --encoding"),
         ("fit line.csv -o ./line.csv", 1, "is the input file"),
         ("fit line.csv -o absent/saved.json", 1, "its directory does not exist"),

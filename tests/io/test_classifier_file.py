@@ -27,6 +27,18 @@ def test_version_1_always_loads():
     assert classifier.predict([[1, 0, 0], [0, 1, 0]]).tolist() == ["007", "bête"]
 
 
+def test_a_file_from_the_first_release_opens_whole_and_is_written_the_same(path):
+    # Its `fit --intercept` wrote this for the two points ±(3, 4) + (1, 0), at c = 10.
+    written = VERSION_1.with_name("release-0.1.0.classifier.json")
+    classifier = sm.Classifier.load(written)
+    weights = np.array([3, 4]) * 20 / 501
+    assert classifier.weights == pytest.approx(weights)
+    assert classifier.intercept == pytest.approx(-weights[0])
+    assert (classifier.classes, classifier.feature_names) == (("bête", "chose"), ("size", "fur"))
+    classifier.save(path)
+    assert path.read_text() == written.read_text()
+
+
 def test_only_more_than_two_classes_need_version_2(path):
     sm.Classifier.load(VERSION_1).save(path)
     assert json.loads(path.read_text()) == json.loads(VERSION_1.read_text())
@@ -39,7 +51,11 @@ def test_only_more_than_two_classes_need_version_2(path):
 def mutations(original, rng):
     """Yield the file with bytes damaged, and with any one or two of its values replaced."""
     odd = [None, True, 0, 1, 2, -1, 10**30, 10**400, 1e308, np.nan, "", "a\nb", "\ud800", "x" * 999]
-    odd += [{}, [], *([item] * count for item in [*odd, [], [1], [1, 2], [[1]]] for count in (2, 3))]
+    odd += [
+        {},
+        [],
+        *([item] * count for item in [*odd, [], [1], [1, 2], [[1]]] for count in (2, 3)),
+    ]
     odd += [[10**30, 1], [10**400, 0.5], [[1], [1, 2], []], ["\ud800", "\0"], list(range(999))]
     for _ in range(400):
         damaged, start = bytearray(original), rng.randrange(len(original))

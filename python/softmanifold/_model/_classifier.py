@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from softmanifold._base import _checks
-from softmanifold._base._checks import Floats
+from softmanifold._base._checks import Floats, Integers
 from softmanifold._base._text import clean
 from softmanifold._model import _classifier_file, _fields
 from softmanifold._model._labels import Labels, manifold_labels
@@ -97,9 +97,8 @@ class Classifier:
         ndarray, shape (n,) or ()
             Entries of `classes`.
         """
-        fields = self._fields_of(self._aligned("X", X))
-        winners = fields >= 0 if self.weights.ndim == 1 else fields.argmax(axis=-1)
-        return np.asarray(np.array(self.classes).take(winners))
+        winners = self._winners(self._fields_of(self._aligned("X", X)))
+        return np.asarray(np.array(self.classes)[winners])
 
     def sample_error(
         self, manifolds: _AnyManifolds | ArrayLike, y: Labels, sigma: float = 0.0
@@ -196,10 +195,11 @@ class Classifier:
             )
             return None
         if missing:
+            others = sorted(set(found) - set(wanted))
             raise ValueError(
                 f"{name} lacks {len(missing)} of the classifier's {len(wanted)} features, "
-                f"{reprlib.repr(missing)}; its other columns are "
-                f"{reprlib.repr(sorted(set(found) - set(wanted)))}"
+                f"{reprlib.repr(missing)}"
+                + (f"; its other columns are {reprlib.repr(others)}" if others else "")
             )
         counts = Counter(found) | Counter(wanted)
         if repeated := [feature for feature in wanted if counts[feature] > 1]:
@@ -215,6 +215,10 @@ class Classifier:
         self._check_features("X", rows.shape[1])
         fields = _project(rows, self.weights.T) + self.intercept
         return fields.reshape(given.shape[:-1] + self.weights.shape[:-1])
+
+    def _winners(self, fields: Floats) -> Integers:
+        """Return the place in `classes` of each sample's class."""
+        return np.asarray(fields >= 0 if self.weights.ndim == 1 else fields.argmax(-1), np.int64)
 
     def _task(self, manifolds: Any, y: Labels) -> tuple[_AnyManifolds, Floats, Floats, float]:
         if not isinstance(self.intercept, float):

@@ -142,7 +142,9 @@ def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = 
     ax.set_xscale("log" if x == "c" else "linear")
     _from_zero(ax)
     return _canvas.finish(
-        ax, _GRID[x], f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels"
+        ax,
+        _GRID[x],
+        f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels",
     )
 
 

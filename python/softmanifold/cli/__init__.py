@@ -3,7 +3,7 @@
 import click as _click
 
 from softmanifold._base._version import __version__
-from softmanifold.cli import _analyze, _bench, _fit, _program, _scaling, _sweep, _theory
+from softmanifold.cli import _analyze, _bench, _fit, _predict, _program, _scaling, _sweep, _theory
 
 __all__ = ["main"]
 
@@ -15,6 +15,7 @@ _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "s
     cls=_program.Program,
     commands=[
         _fit.fit,
+        _predict.predict,
         _theory.theory,
         _sweep.sweep,
         _scaling.scaling,

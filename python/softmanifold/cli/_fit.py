@@ -30,9 +30,7 @@ from softmanifold.svm._task import Task, joined
     metavar="NAME",
     help="Column or array of classes.  [default: label, labels, class or y]",
 )
-@click.option(
-    "--positive", metavar="CLASS", help="The positive class.  [default: the last of two]"
-)
+@click.option("--positive", metavar="CLASS", help="The positive class.  [default: the last of two]")
 @click.option(
     "-c",
     "--c",
@@ -88,7 +86,9 @@ from softmanifold.svm._task import Task, joined
     help="Where to save the classifier.  [default: FILE with the suffix .classifier.json]",
 )
 @_options.as_json
-def fit(file: str, positive: str | None, output: str | None, as_json: bool, **options: Any) -> None:
+def fit(
+    file: str, positive: str | None, cv: bool, output: str | None, as_json: bool, **options: Any
+) -> None:
     """Train a linear classifier on the labelled manifolds in FILE, and save it.
 
     FILE is a table with a row per sample, or holds arrays. Each sample has a class, and a group,
@@ -98,12 +98,12 @@ def fit(file: str, positive: str | None, output: str | None, as_json: bool, **op
     from softmanifold.cli import _classes, _fit_report
     from softmanifold.io import read_samples
 
-    search = {name: options.pop(name) for name in ("cv", "folds", "scoring", "seed")}
-    if not search.pop("cv") and (unused := list(filter(_is_given, search))):
+    search = {name: options.pop(name) for name in ("folds", "scoring", "seed")}
+    if not cv and (unused := list(filter(_is_given, search))):
         raise click.UsageError(f"--{unused[0]} needs --cv")
     dataset = read_samples(file, label=options.pop("label") or True, **reader_arguments(options))
     assert dataset.labels is not None
-    classes = _classes.ordered(dataset.labels.values(), positive)
+    classes = _classes.ordered(dataset.labels.values(), len(dataset.samples.X), positive)
     if output is None:
         output = str(Path(file).with_suffix(".classifier.json"))
     paths = _output.destinations({"--output": None if output == os.devnull else output}, [file])
@@ -111,7 +111,7 @@ def fit(file: str, positive: str | None, output: str | None, as_json: bool, **op
     places = {name: place for place, name in enumerate(classes)}
     codes = np.array([places[label] for label in dataset.labels.values()])
     task = Task(dataset.samples, codes[dataset.samples._index], classes)
-    choice = _choose(task, options, **search) if _is_given("cv") else None
+    choice = _choose(task, options, **search) if cv else None
     options |= {"c": choice.c, "slack": choice.slack} if choice else {}
     solutions = task.train(**options)
 
@@ -136,7 +136,7 @@ def _is_given(option: str) -> bool:
 def _choose(
     task: Task, options: dict[str, Any], folds: int, scoring: str, seed: int
 ) -> _cross_validation.Choice:
-    free = {"c": None, "slack": _cross_validation.SLACKS}
+    free: dict[str, Any] = {"c": None, "slack": _cross_validation.SLACKS}
     settings = options | {name: value for name, value in free.items() if not _is_given(name)}
     splits = _cross_validation.folds(task, folds, seed)
     return _cross_validation.choose(task, splits, scoring=scoring, **settings)

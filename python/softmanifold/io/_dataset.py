@@ -106,7 +106,9 @@ def usable(records: Records, options: Options) -> Records:
     if is_padding.all():
         raise ValueError("it has no samples: the features of every row are missing")
     is_named = np.ones(len(is_padding), dtype=bool)
-    for what, vector in [*(("group", each) for each in records.groups), ("label", records.labels)]:
+    naming = [*(("group", each) for each in records.groups), ("label", records.labels)]
+    # Plain rows make no manifolds, so they can do without names.
+    for what, vector in naming if options.features is None else []:
         if vector is not None:
             is_named &= vector != "" if vector.dtype.kind in "UO" else np.isfinite(vector)
         if not options.drop_missing and len(rows := np.flatnonzero(~is_named & ~is_padding)):
@@ -125,7 +127,11 @@ def usable(records: Records, options: Options) -> Records:
         raise OptionError(cause, "drop_missing", "to drop such features, and then such samples")
     if not kept.any():
         raise ValueError("no sample is left: each has a missing value")
-    if records.groups and len(lost := np.flatnonzero(is_named & ~kept)):
+    if (
+        options.features is None
+        and records.groups
+        and len(lost := np.flatnonzero(is_named & ~kept))
+    ):
         groups = records.manifolds()
         left = set(groups[kept].tolist())
         for row in (row for row in lost if groups.item(row) not in left):

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from softmanifold._base._text import clean as clean
 from softmanifold.io._options import OptionError, Options
 
 # In order of preference: beside a column "label", a column "y" is likely to be a coordinate.
@@ -25,14 +26,6 @@ FORMATS = (
     ".nc, .nwb and .mat, each also with .gz, .bz2 or .xz after it"
 )
 _LONGEST_SHOWN = 60
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
-
-
-def clean(text: str) -> str:
-    """Remove the differences that nobody can see: kinds of space, and how accents are coded."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
-    return " ".join(text.split())
 
 
 def fold(text: str) -> str:

@@ -153,8 +153,9 @@ def read_rows(source: Any, features: Sequence[str] | None = None, **options: Any
     """
     window = options.get("window")
     checked = _checked(options | {"window": None if window is None else [window]})
+    checked = replace(checked, features=(*(features or ()),))
     with _naming(source):
-        records = usable(_read(source, replace(checked, features=(*(features or ()),)))[0], checked)
+        records = usable(_read(source, checked)[0], checked)
     for note in records.notes:
         warnings.warn(note, stacklevel=2)
     return records

@@ -21,6 +21,7 @@ OPENING_LINES = 100
 
 # What pandas calls a column with no name, and writes out when the table is saved again.
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*")
+_LISTED = re.compile(r"\[\d+\]$")
 _ROWS_BETWEEN_MEMORY_CHECKS = 256
 
 
@@ -40,11 +41,14 @@ class Columns:
     def __init__(self, cells: list[str], where: str, options: Options, n_levels: int = 0) -> None:
         self.names = [clean(cell) or f"Unnamed: {column}" for column, cell in enumerate(cells)]
         self.catalogue = catalogue = Catalogue(self.names, where)
+        wanted = set(map(clean, options.features or ()))
+        # A column of lists gives features such as "embedding[0]".
+        wanted |= {name.rpartition("[")[0] for name in wanted if _LISTED.search(name)}
+        known = {column for column, name in enumerate(self.names) if name in wanted}
         self.groups, self.label = catalogue.naming(options)
+        self.groups = [column for column in self.groups if options.group or column not in known]
         ignored = [column for name in options.ignore for column in catalogue.every("ignore", name)]
         taken = {*self.groups, *self.label, *ignored, *range(n_levels)}
-        wanted = set(map(clean, options.features or ()))
-        known = {column for column, name in enumerate(self.names) if name in wanted}
         plain, doubtful = map(catalogue.matches, USUAL["label"])
         # Beside a column "x", a column "y" is a coordinate.
         classes = [] if options.label else plain or ([] if catalogue.matches(["x"]) else doubtful)

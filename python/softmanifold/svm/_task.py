@@ -84,7 +84,9 @@ class Task:
         return sum(float(np.square(block - origin).sum()) for block in blocks) / len(X)
 
 
-def joined(solutions: Sequence[Solution | Classifier], classes: tuple[ClassName, ...]) -> Classifier:
+def joined(
+    solutions: Sequence[Solution | Classifier], classes: tuple[ClassName, ...]
+) -> Classifier:
     """Return the classifier that the solutions of a task's problems make together."""
     if len(solutions) == 1:
         return Classifier(solutions[0].weights, solutions[0].intercept, classes)
