@@ -166,8 +166,9 @@ class Classifier:
         """
         try:
             return cls(**_classifier_file.read(path))
-        except (ValueError, OverflowError) as error:
-            raise ValueError(f"cannot load classifier {os.fspath(path)!r}: {error}") from None
+        except (ValueError, OverflowError, MemoryError) as error:
+            cause = "the free memory cannot hold it" if isinstance(error, MemoryError) else error
+            raise ValueError(f"cannot load classifier {os.fspath(path)!r}: {cause}") from None
 
     def _aligned(self, name: str, table: Any) -> Any:
         """Put a table's columns, or the entries of its row, in the order of the weights."""
