@@ -39,7 +39,11 @@ def test_only_more_than_two_classes_need_version_2(path):
 def mutations(original, rng):
     """Yield the file with bytes damaged, and with any one or two of its values replaced."""
     odd = [None, True, 0, 1, 2, -1, 10**30, 10**400, 1e308, np.nan, "", "a\nb", "\ud800", "x" * 999]
-    odd += [{}, [], *([item] * count for item in [*odd, [], [1], [1, 2], [[1]]] for count in (2, 3))]
+    odd += [
+        {},
+        [],
+        *([item] * count for item in [*odd, [], [1], [1, 2], [[1]]] for count in (2, 3)),
+    ]
     odd += [[10**30, 1], [10**400, 0.5], [[1], [1, 2], []], ["\ud800", "\0"], list(range(999))]
     for _ in range(400):
         damaged, start = bytearray(original), rng.randrange(len(original))

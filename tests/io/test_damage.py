@@ -12,7 +12,7 @@ import pytest
 
 import softmanifold as sm
 from softmanifold._base import _checks
-from softmanifold.io import _isolation
+from softmanifold.io import _isolation, _options
 from support.recordings import FORMATS, cell, save
 
 X = np.arange(1.0, 13.0).reshape(4, 3)
@@ -52,9 +52,9 @@ def test_truncated_and_misnamed_files(tmp_path, kind):
     options = {"axes": "manifold,feature"} if kind == "npy" else {}
     for length in [3, 100, len(content) // 2, len(content) * 9 // 10, len(content) - 1]:
         path.write_bytes(content[:length])
-        refused(path, "cut short", **options)
+        refused(path, r"cut short|failed \(", **options)
     path.write_text("group,a\n" + "g,1\n" * 100)
-    refused(path, "damaged")
+    refused(path, r"reading (it as|array) .* failed \(")
 
 
 def test_a_file_that_crashes_scipy(tmp_path):
@@ -63,7 +63,7 @@ def test_a_file_that_crashes_scipy(tmp_path):
     path.write_bytes(
         path.read_bytes().replace(struct.pack("<II", 9, 96), struct.pack("<II", 0, 96))
     )
-    refused(path, "damaged")
+    refused(path, "crashed|failed")
 
 
 @posix_only
@@ -71,16 +71,16 @@ def test_a_file_that_crashes_scipy(tmp_path):
     ("body", "message"),
     [
         ("__import__('os').abort()", "crashed"),
-        ("while True: pass", "took more than 1 seconds"),
+        ("while True: pass", "took more than 2 seconds"),
         ("bytearray(2 * 10**9)", "takes more memory than"),
     ],
 )
 def test_a_failing_library_costs_only_its_process(tmp_path, monkeypatch, body, message):
     (tmp_path / "failing.py").write_text(f"def read(path, options):\n    {body}\n")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(_isolation, "_SECONDS", 0)
+    monkeypatch.setattr(_isolation, "_SECONDS", 1)
     with pytest.raises(ValueError, match=message):
-        _isolation.read("failing", tmp_path / "failing.py", None)
+        _isolation.read("failing:read", tmp_path / "failing.py", _options.Options(file_size=50))
 
 
 @pytest.mark.usefixtures("_in_process")
@@ -106,7 +106,7 @@ def test_a_cell_that_declares_a_huge_size(tmp_path):
     path = save(tmp_path, "mat-v6", data=cell([X] * 7))
     shape, huge = struct.pack("<IIii", 5, 8, 1, 7), struct.pack("<IIii", 5, 8, 1, 10**9)
     path.write_bytes(path.read_bytes().replace(shape, huge))
-    refused(path, "damaged or too large")
+    refused(path, "takes more memory than")
 
 
 @pytest.mark.usefixtures("_in_process")
@@ -133,6 +133,24 @@ def test_other_files_are_never_opened(tmp_path):
     path = save(tmp_path, "hdf5", groups=GROUPS)
     with h5py.File(path, "a") as file:
         file["linked"] = h5py.ExternalLink(other, "X")
+        file["outside"] = h5py.ExternalLink(other, "/")
+        file["indirect"] = h5py.SoftLink("/outside/X")
         file.create_dataset("raw", (4, 3), np.uint8, external=[(other, 0, 12)])
-    refused(path, "no array 'linked'", matrix="linked")
-    refused(path, "keeps its values in other files", matrix="raw")
+    refused(path, "'linked' keeps its values in other files", matrix="linked")
+    for name in ("raw", "indirect"):
+        refused(path, "keeps its values in other files", matrix=name)
+
+
+@pytest.mark.parametrize("name", ["data.npz", "data.csv.gz"])
+def test_the_limit_on_expansion_can_be_raised(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(_options, "_ALWAYS_ALLOWED", 1000)
+    wide = np.tile(X, (250, 100))
+    if name.endswith("npz"):
+        np.savez_compressed(tmp_path / name, X=wide, groups=np.tile(GROUPS, 250))
+    else:
+        pd.DataFrame(wide).assign(group=np.tile(GROUPS, 250)).to_csv(tmp_path / name, index=False)
+    refused(tmp_path / name, "over 20 times .* use max_expansion=", max_expansion=20)
+    for ratio in (5000, np.inf):
+        assert np.array_equal(
+            sm.io.read_samples(tmp_path / name, max_expansion=ratio).samples.X, wide
+        )

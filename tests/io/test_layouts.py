@@ -128,7 +128,8 @@ def test_one_entry_per_recording(tmp_path, kind, container):
 
 
 def test_close_fractions_stay_apart():
-    samples = read({"X": X[:2], "a": [1, 1], "b": [0.3, 0.1 + 0.2]}, group=["a", "b"]).samples
+    with pytest.warns(UserWarning, match="0.3 and 0.30000000000000004 look alike"):
+        samples = read({"X": X[:2], "a": [1, 1], "b": [0.3, 0.1 + 0.2]}, group=["a", "b"]).samples
     assert samples.n_manifolds == 2
 
 
@@ -151,7 +152,9 @@ def test_groups_come_from_beside_the_matrix(tmp_path):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_pattern_makes_each_array_a_manifold(tmp_path, kind):
     path = save(tmp_path, kind, m10=BLOCKS[2], m1=BLOCKS[0], m2=BLOCKS[1], y=np.array([5, 6, 7]))
-    dataset = read(path, matrix="m*", axes="sample,feature", label="y")
+    assert_same(read(path, matrix="m*", axes="sample,feature"), ["m1", "m2", "m10"])
+    with pytest.warns(UserWarning, match=r"'y' is matched .* \(m1, m2, m10\), not in the order"):
+        dataset = read(path, matrix="m*", axes="sample,feature", label="y")
     assert_same(dataset, ["m1", "m2", "m10"])
     assert dataset.labels == {"m1": 5, "m2": 6, "m10": 7}
 

@@ -79,7 +79,7 @@ def test_padding_is_dropped_and_counted(read):
         ({"X": X.reshape(2, 2, 3)}, r"\(2, 2, 3\) has 3 axes; use axes="),
         ({"X": X[:, :0]}, "at least one sample and one feature"),
         ({"X": X + 1j}, "real numbers"),
-        ({"groups": [1, 2]}, "an entry for each of the 4 rows"),
+        ({"groups": [1, 2]}, r"one entry per sample \(4\)"),
         ({"groups": [1, 1, 2, np.nan]}, "sample 3 has features but no group"),
         ({"groups": [b"\xe9"] * 4}, "use encoding="),
         ({"y": [1, 0, 1]}, r"one entry per sample \(4\) or manifold \(2\)"),
@@ -104,7 +104,7 @@ def test_damage_gives_an_error_or_the_right_data(path, save):
     content = path.read_bytes()
     for position in range(0, len(content), 7):
         path.write_bytes(content[:position])
-        with pytest.raises(ValueError, match=r"empty|cut short"):
+        with pytest.raises(ValueError, match=r"empty|File is not a zip file"):
             sm.io.read_samples(path)
         flipped = bytearray(content)
         flipped[position] ^= 0x55

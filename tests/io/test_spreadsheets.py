@@ -1,5 +1,8 @@
 """Workbooks and pandas tables."""
 
+import datetime
+import zipfile
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -59,6 +62,31 @@ def test_a_choice_of_sheets_is_the_users(workbook):
         with pytest.raises(ValueError, match=r"'V1', 'V4'.*use sheet="):
             read(path, **options)
     assert_clean(read(path, sheet="v4"))
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    FRAME.set_index(["object", "kind"]).to_excel(tmp_path / "book.xlsx", engine="openpyxl")
+    assert openpyxl.load_workbook(tmp_path / "book.xlsx").active.merged_cells.ranges
+    assert_clean(read(tmp_path / "book.xlsx"))
+
+
+def test_a_strict_workbook(workbook, tmp_path):
+    usual, strict = b"schemas.openxmlformats.org/%s/2006/", b"purl.oclc.org/ooxml/%s/"
+    with (
+        zipfile.ZipFile(workbook(data=[HEADER, *ROWS])) as source,
+        zipfile.ZipFile(tmp_path / "STRICT.XLSX", "w") as target,
+    ):
+        for name in source.namelist():
+            content = source.read(name)
+            for part in (b"spreadsheetml", b"officeDocument"):
+                content = content.replace(usual % part, strict % part)
+            target.writestr(name, content)
+    assert_clean(read(tmp_path / "STRICT.XLSX"))
+
+
+def test_dates_name_manifolds(workbook):
+    path = workbook(data=[HEADER, [datetime.date(2024, 1, 2), 1, 2, 3]])
+    assert read(path).labels == {"2024-01-02 00:00:00": 1}
 
 
 def test_empty_cells_are_missing_values(workbook):

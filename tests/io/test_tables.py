@@ -38,6 +38,9 @@ SAVED_FORMS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned columns": "".join(f"  {line.replace(',', '   ')} \n" for line in CLEAN.splitlines()),
+    "savetxt": "# " + CLEAN.replace(",", " "),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": SEMICOLONS,
     "quoted decimal commas": '"' + SEMICOLONS.replace(";", '","').replace("\n", '"\n"')[:-1],
@@ -85,6 +88,36 @@ def test_a_pandas_index_is_not_a_feature(read, tmp_path, times_saved):
     with pytest.warns(UserWarning, match="taken for a row index") as caught:
         assert_clean(sm.io.read_samples(path, label=True))
     assert len(caught) == times_saved
+
+
+@pytest.mark.parametrize("delimiter", " \t,")
+def test_the_row_names_of_r_are_an_index(read, delimiter):
+    rows = "".join(f'"{number}",{row}' for number, row in enumerate(ROWS, 1))
+    text = '"group","label","a","b"\n' + rows.replace("chat", '"chat"')
+    with pytest.warns(UserWarning, match="taken for a row index"):
+        assert_clean(read(text.replace(",", delimiter)))
+
+
+@pytest.mark.parametrize("names", ["0,1,2", "0,101,205"])
+def test_numbers_as_names_of_columns(read, names):
+    dataset = read(f"{names}\napple,0,1\npear,2,0\n", group="0", label=False)
+    assert dataset.samples.X.tolist() == [[0, 1], [2, 0]]
+
+
+@pytest.mark.parametrize("group", ["1", "2", "0"])
+def test_a_sample_is_not_taken_for_the_header(read, group):
+    with pytest.raises(ValueError, match="it has no header, as line 1 looks like a sample"):
+        read("1,9.5,3.5\n1,8.5,4.5\n2,1.5,0.5\n2,0.5,1.5\n", group=group, label=False)
+
+
+def test_labelled_rows_with_no_group_are_each_a_manifold(read):
+    assert read("label,a\nx,0.5\n\nx,1.5\ny,2.5\n").labels == {2: "x", 4: "x", 5: "y"}
+
+
+def test_bytes_under_an_unknown_suffix_are_not_blamed_on_the_encoding(read):
+    with pytest.raises(ValueError, match="suffix '.rds' is unknown.*what can be read is") as caught:
+        read(b"\x1f\x8b\x08\0", name="table.rds")
+    assert "encoding" not in str(caught.value).split("rds'")[1]
 
 
 def test_an_index_can_be_the_group(read):
@@ -202,8 +235,9 @@ def test_an_ambiguous_number_needs_the_decimal_mark(read, mark):
         (HEADER + "g,l,,\n", "no samples"),
         (HEADER + "g,l,0,0\n", "every feature of every sample is zero"),
         ("group,label\ng,l\n", "no column is left to be a feature"),
-        (CLEAN.replace(",", " "), "not a table with commas"),
-        ("".join(ROWS), "no column 'group' .line 1, taken as the header, has 'chat'"),
+        (CLEAN.replace(",", ":"), "taken as the header, has 'group:label:a:b'"),
+        ("1,0.5,2\n1,0.25,3\n", "it has no header, as line 1 looks like a sample"),
+        ("".join(ROWS), "no column 'label' .line 1, taken as the header, has 'chat'"),
         (ROWS[0] + HEADER + ROWS[1], "line 1 looks like a sample"),
         (SEMICOLONS.replace("group", "object"), "has 'object', 'label', 'a', 'b'.; use group="),
         (CLEAN.replace("a,b", "a,label"), "columns 2, 4 share the name 'label'"),
@@ -216,7 +250,7 @@ def test_an_ambiguous_number_needs_the_decimal_mark(read, mark):
         (CLEAN[:-7], "the header has 4 cells but line 4 has 3"),
         (CLEAN.replace("0.25", "0,25"), "the header has 4 cells but line 3 has 5"),
         (CLEAN.replace("a,b", "a,"), "line 2 has '-2' in column 4, which has no name"),
-        (CLEAN.replace("chat", '"chat', 1), "line 2 is cut short or has a stray quote"),
+        (CLEAN.replace("chat", '"chat', 1), "line 2 cannot be split into cells"),
         (CLEAN + ",thing,1,2\n", "line 5 has features but no group"),
         (CLEAN + "Total,,1,2\n", "line 5 has features but no label"),
         (CLEAN + "dog,bête,,\n", "manifold 'dog' is empty.*line 5"),
@@ -238,7 +272,7 @@ def test_a_fault_is_named(read, text, message):
         ({"decimal": ";"}, "decimal must be one of"),
         ({"encoding": "klingon"}, "encoding must name a text encoding"),
         ({"encoding": "hex"}, "encoding must name a text encoding"),
-        ({"name": "table.xls"}, r"\.xls files are not supported"),
+        ({"name": "table.pkl"}, r"\.pkl files are not supported; what can be read is"),
     ],
 )
 def test_a_bad_option_is_named(read, options, message):

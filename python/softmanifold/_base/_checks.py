@@ -1,6 +1,7 @@
 """Argument checks. Each error names the argument, its value and the cause."""
 
 import contextlib
+import io
 import math
 import numbers
 import os
@@ -65,6 +66,30 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
     return value
+
+
+def name(option: str, value: object) -> str:
+    """Return the name of a column or an array."""
+    if not isinstance(value, str):
+        raise ValueError(f"{option} must be a name, got {value!r}")
+    return value
+
+
+def names(option: str, value: object) -> tuple[str, ...]:
+    """Return one name or several, without repeats."""
+    given = [value] if isinstance(value, str) else value
+    if not isinstance(given, Sequence) or not all(isinstance(each, str) for each in given):
+        raise ValueError(f"{option} must be a name or a sequence of names, got {value!r}")
+    return tuple(dict.fromkeys(given))
+
+
+def text_encoding(name: str, value: str) -> str:
+    """Return the name of an encoding of text."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(), encoding=value).encoding
+    except (LookupError, TypeError):
+        examples = "such as 'utf-8' or 'cp1252'"
+        raise ValueError(f"{name} must name a text encoding, {examples}, got {value!r}") from None
 
 
 def thread_count(n_threads: object) -> int:

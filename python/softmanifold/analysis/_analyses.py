@@ -112,6 +112,15 @@ class Analyses(dict[Key, Analysis]):
             raise ValueError(f"about must map names among {list(self)} to {{heading: text}}")
         _atomic.write_text(path, _page.page(self._checked(), about))
 
+    def save_figure(self, path: str | os.PathLike[str]) -> None:
+        """Save the hard capacities as `plot.layers` draws them, in a .png, .pdf or .svg file."""
+        from softmanifold._base import _canvas
+        from softmanifold.analysis._plots import layers
+
+        figure, (ax,) = _canvas.panels(1)
+        layers(self._checked(), ax)
+        _canvas.save(figure, path)
+
     def _checked(self) -> Mapping[Key, Analysis]:
         if not self or not all(isinstance(each, Analysis) for each in self.values()):
             raise ValueError("Analyses must map at least one name, and each to an Analysis")

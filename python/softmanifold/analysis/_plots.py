@@ -11,7 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from softmanifold._base import _canvas, _checks
 from softmanifold._base._text import printable
+from softmanifold._base._windows import courses
 from softmanifold.analysis._record import CAPACITIES, QUANTITIES, AnalysisRecord
+from softmanifold.analysis._time_course import time_course
 
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
 _BOUND = "joint, upper bound"
@@ -29,7 +31,8 @@ def layers(
     Parameters
     ----------
     result : mapping from names to Analysis
-        As `analyze` returns it for a mapping.
+        As `analyze` returns it for a mapping. The names that `io.read_windows` gives, such as
+        "0.1 to 0.2 s" or "V4, 0.1 to 0.2 s", are drawn against time.
     ax : Axes, optional
     y : {"hard", "soft", "radius", "dimension", "correlation", "participation_ratio"}
     """
@@ -40,6 +43,8 @@ def layers(
     _checks.choice("y", y, list(QUANTITIES))
     ax = _canvas.axes(ax)
     series = [_series(analysis, y) for analysis in result.values()]
+    if times := courses(result):
+        return time_course(ax, times, dict(zip(result, series, strict=True)), QUANTITIES[y].label)
     for label, color in zip(series[0], _canvas.colors(len(series[0])), strict=True):
         values, errors = np.array([each[label] for each in series]).T
         if np.isfinite(values).any():
@@ -142,7 +147,9 @@ def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = 
     ax.set_xscale("log" if x == "c" else "linear")
     _from_zero(ax)
     return _canvas.finish(
-        ax, _GRID[x], f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels"
+        ax,
+        _GRID[x],
+        f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels",
     )
 
 

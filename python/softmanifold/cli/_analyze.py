@@ -102,17 +102,20 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
 @click.option(
     "--report", "--html", type=_options.FILE, help="HTML file with every figure and plots."
 )
+@click.option(
+    "--plot", type=_options.FILE, help="Image of the capacity of each data set, or against time."
+)
 @_options.as_json
 def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Measure the capacity, radius and dimension of the manifolds in FILE.
 
-    FILE is a table (CSV, TSV, .xlsx) with a header and a row per sample, or holds arrays (.npy,
-    .npz, HDF5, MATLAB). Several files, or several of --matrix, --entry or --sheet, are analysed in
-    every combination and shown side by side.
+    FILE is a table (text, a workbook, Parquet) with a header and a row per sample, or holds arrays
+    (NumPy, safetensors, HDF5, NetCDF, MATLAB) or spikes (NWB). Several files, or several of
+    --matrix, --entry, --sheet or --window, are analysed in every combination and shown together.
     """
     from softmanifold.cli import _analyze_sets, _data_report
 
-    given = {f"--{name}": options.pop(name) for name in ("output", "summary", "report")}
+    given = {f"--{name}": options.pop(name) for name in ("output", "summary", "report", "plot")}
     paths = _output.destinations(given, files)
     if options["progress"] is None:
         options["progress"] = sys.stderr.isatty()
@@ -134,6 +137,7 @@ def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
         _print(analyses, about)
     summary, page = partial(analyses.to_csv, summary=True), partial(analyses.to_html, about=about)
     _output.write(paths, output=analyses.to_csv, summary=summary, report=page)
+    _output.write(paths, plot=analyses.save_figure)
     if not all(analysis.converged for analysis in analyses.values()):
         raise click.exceptions.Exit(ExitCode.NOT_CONVERGED)
 

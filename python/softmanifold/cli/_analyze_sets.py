@@ -10,7 +10,7 @@ from typing import Any
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import Analyses, AnalysisWarning, analyze
 from softmanifold.cli._program import warn
-from softmanifold.io import Dataset, read_samples
+from softmanifold.io import Dataset, read_samples, read_windows
 from softmanifold.manifolds import Samples
 
 _REPEATABLE = ("entry", "sheet", "matrix")
@@ -23,26 +23,42 @@ def analyze_all(
 
     Every data set is read before any is analysed. The reader's warnings join the analysis's.
     """
-    selections = list(_selections(files, options))
-    sources = {name: source for name, source, _ in selections}
-    if len(sources) < len(selections):
-        raise ValueError("two data sets would have the same name; rename a file")
-
-    def announce(name: str, texts: Sequence[str]) -> None:
-        for text in texts:
-            warn(f"{name}: {text}" if len(sources) > 1 else text)
-
-    datasets, doubts = {}, {}
-    for name, _, selection in selections:
-        with warnings.catch_warnings(record=True) as caught:
-            datasets[name] = read_samples(**{**options, **selection})
-        doubts[name] = [str(warning.message) for warning in caught]
-        announce(name, doubts[name])
+    sources, datasets, doubts = read_all(files, options)
     analyses = _analyses({name: each.samples for name, each in datasets.items()}, settings)
     for name, analysis in analyses.items():
-        announce(name, analysis.warnings)
+        _announce(name if len(sources) > 1 else "", analysis.warnings)
         analyses[name] = replace(analysis, warnings=(*doubts[name], *analysis.warnings))
     return sources, datasets, analyses
+
+
+def read_all(
+    files: tuple[str, ...], options: Mapping[str, Any]
+) -> tuple[dict[str, str], dict[str, Dataset], dict[str, list[str]]]:
+    """Return the source, the data and the reader's warnings under each name, and print those."""
+    selections = list(_selections(files, options))
+    if len({name for name, _, _ in selections}) < len(selections):
+        raise ValueError("two data sets would have the same name; rename a file")
+    sources, datasets, doubts = {}, {}, {}
+    for name, source, selection in selections:
+        arguments = {**options, **selection}
+        path, windows = arguments.pop("source"), arguments.pop("window")
+        with warnings.catch_warnings(record=True) as caught:
+            if windows:
+                found = read_windows(path, windows, **arguments)
+            else:
+                found = {"": read_samples(path, **arguments)}
+        texts = [str(warning.message) for warning in caught]
+        _announce(name if len(selections) > 1 else "", texts)
+        for window, dataset in found.items():
+            key = name if len(found) == 1 else f"{name}, {window}" if selections[1:] else window
+            sources[key], datasets[key] = ", ".join(filter(None, [source, window])), dataset
+            doubts[key] = [text for text in texts if text.split(": ")[0] not in {*found} - {window}]
+    return sources, datasets, doubts
+
+
+def _announce(name: str, texts: Sequence[str]) -> None:
+    for text in texts:
+        warn(f"{name}: {text}" if name else text)
 
 
 def _analyses(samples: dict[str, Samples], settings: Mapping[str, Any]) -> Analyses[str]:

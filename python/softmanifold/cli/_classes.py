@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from softmanifold._base._text import clean
 from softmanifold._model._classifier import ClassName
 from softmanifold.io import _cells
-from softmanifold.io._names import clean, fold, listing, show
+from softmanifold.io._names import fold, listing, show
 
 
 def ordered(labels: Iterable[ClassName], positive: str | None) -> tuple[ClassName, ...]:
@@ -19,7 +20,9 @@ def ordered(labels: Iterable[ClassName], positive: str | None) -> tuple[ClassNam
     if positive is None:
         return classes
     if len(classes) > 2:
-        raise ValueError(f"--positive needs two classes, but the labels have {len(classes)}: {shown}")
+        raise ValueError(
+            f"--positive needs two classes, but the labels have {len(classes)}: {shown}"
+        )
     matches = [name for name in classes if str(name) == clean(positive)] or [
         name for name in classes if _resembles(name, positive)
     ]

@@ -30,7 +30,8 @@ def lines(dataset: Dataset) -> dict[str, str]:
     if dataset.feature_names:
         found["Features"] += f" ({listing(map(show, dataset.feature_names), limit=8)})"
     if n_constant := len(constant_features(dataset.samples)):
-        found["Features"] += f", of which {n_constant} never {'vary' if n_constant > 1 else 'varies'}"
+        verb = "vary" if n_constant > 1 else "varies"
+        found["Features"] += f", of which {n_constant} never {verb}"
     names = listing(map(show, dataset.dropped_features), limit=8)
     dropped = [
         (dataset.n_dropped, "row", "with every feature missing"),

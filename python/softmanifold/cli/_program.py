@@ -34,7 +34,8 @@ class Program(click.Group):
             args = []
             for option, word in itertools.pairwise(sys.argv):
                 path = os.path.expandvars(os.path.expanduser(word))
-                args += [word] if option in _TAKE_PATTERNS else glob.glob(path, recursive=True) or [path]
+                is_pattern = option in _TAKE_PATTERNS
+                args += [word] if is_pattern else glob.glob(path, recursive=True) or [path]
         return super().main(args, *rest, **settings | {"windows_expand_args": False})
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from softmanifold._base import _checks
 from softmanifold._base._checks import Data
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import listing, show
+from softmanifold.io._names import listing, show, typed_names
 from softmanifold.io._options import AXES, OptionError, Options
 from softmanifold.io._variables import Contents, Variable
 
@@ -27,29 +27,32 @@ def read(variables: Iterable[Variable], options: Options, first: int = 0) -> Rec
         label = contents.usual("label", matrix)
     if options.label and not label:
         raise contents.error("it has no array 'label'", "label")
-    axes = _axis_order(matrix, options.axes or _named_axes(contents, matrix, groups))
+    stated = options.axes or matrix.dims
+    if not options.axes and stated and not {"feature"} < set(stated) <= set(AXES):
+        stated = _implied_axes(matrix, groups or [contents.usual("group", matrix) or label])
+    axes = _axis_order(matrix, stated)
     for each in filter(None, [matrix, *groups, label]):
         options.check_size(f"array {each}", each.n_bytes)
     notes: list[str] = []
     if "manifold" in axes:
         X, counts, names = _stacked(matrix, axes, first)
-        given = [v.name for v in (*groups, label) if v and "*" not in v.name]
-        order = list(filter(set(matrix.parts).__contains__, contents.variables))
-        if given and order and order != matrix.parts:
-            notes.append(
-                f"{listing(map(show, given))} is matched to the arrays in the order of their names "
-                f"({listing((part.name for part in matrix.parts), 6)}), not in the order stored "
-                f"({listing((part.name for part in order), 6)}); check which it follows"
-            )
+        given = listing(show(v.name) for v in (*groups, label) if v and "*" not in v.name)
+        stored = list(filter(set(matrix.parts).__contains__, contents.variables))
+        if given and stored and stored != matrix.parts:
+            orders = (listing((v.name for v in each), 6) for each in (matrix.parts, stored))
+            both = "in the order of their names ({}), not in the order stored ({})".format(*orders)
+            notes.append(f"{given} is matched to the arrays {both}; check which it follows")
         names = [_vector(v, options, manifold=len(counts)) for v in groups] or names
         vectors = [np.repeat(vector, counts) for vector in names]
         labels = np.repeat(_vector(label, options, manifold=len(counts)), counts) if label else None
         starts = np.repeat(np.cumsum(counts) - counts, counts) if max(counts) > 1 else 0
     else:
         groups = groups or _default_group(contents, matrix, label, options, notes)
-        for variable in groups:
-            _check_length(matrix, axes, variable)
-        if not options.axes and not matrix.dims and matrix.shape[0] == matrix.shape[1]:
+        for each in groups:
+            if len(axes) == 2 and _length(matrix, axes, "sample") != each.size in matrix.shape:
+                cause = f"array {each} has an entry for each feature, not each sample, of {matrix}"
+                raise OptionError(cause, "axes", f"with {','.join(axes[::-1])!r} to swap those")
+        if not stated and matrix.shape[0] == matrix.shape[1]:
             notes.append(f"array {matrix} is square; its rows are samples unless axes are set")
         X, starts = _rows(matrix, axes), 0
         vectors = [_vector(variable, options, sample=len(X)) for variable in groups]
@@ -64,11 +67,8 @@ def read(variables: Iterable[Variable], options: Options, first: int = 0) -> Rec
 
 def _matrix(contents: Contents, name: str | None) -> Variable:
     everything = contents.variables
-    if name:
-        matrix = contents.named("matrix", name)
-    elif usual := everything[0].readable() if len(everything) == 1 else contents.usual("matrix"):
-        matrix = usual
-    else:
+    matrix = contents.named("matrix", name) if name else contents.usual("matrix")
+    if not (matrix := matrix or (everything[0].readable() if len(everything) == 1 else None)):
         found = [v for v in everything if v.parts or (v.kind == "numbers" and not v.is_vector)]
         if not found:
             raise contents.error("it has no matrix of numbers", "matrix")
@@ -96,20 +96,18 @@ def _default_group(
     # Either axis counts: a vector of neuron numbers must not pass for the groups.
     fitting = (v for v in contents.variables if v.is_vector and v.size in matrix.shape)
     found = [v for v in fitting if v.entry in (None, matrix.entry) and v not in (matrix, label)]
-    if not found and options.needs_group:
-        raise contents.error(f"nothing groups the samples of {matrix}", "group")
-    if not found or options.features is not None:
+    if options.features is not None or (label and not found):
         return []
+    if not found:
+        raise contents.error(f"nothing groups the samples of {matrix}", "group")
     group = contents.only("group", found)
     notes.append(f"array {group} is the only vector that fits, so it gives the groups")
     return [group]
 
 
-def _named_axes(contents: Contents, matrix: Variable, groups: list[Variable]) -> tuple[str, ...]:
-    """Return what an xarray's dimensions are, if their names or the groups' coordinates show it."""
-    if not matrix.dims or {"feature"} < set(matrix.dims) <= set(AXES):
-        return matrix.dims
-    along = {dim for v in groups or [contents.usual("group", matrix)] if v for dim in v.dims}
+def _implied_axes(matrix: Variable, vectors: Iterable[Variable | None]) -> tuple[str, ...]:
+    """Return what an xarray's dimensions are, if the one along which the groups lie shows it."""
+    along = {dim for vector in vectors if vector for dim in vector.dims}
     others = [n for dim, n in zip(matrix.dims, matrix.shape, strict=True) if dim not in along]
     if len(others) == len(matrix.dims) - 1 and sum(n > 1 for n in others) <= 1:
         return tuple("sample" if dim in along else "feature" for dim in matrix.dims)
@@ -142,12 +140,6 @@ def _axis_order(matrix: Variable, axes: tuple[str, ...]) -> tuple[str, ...]:
             cause = f"{parts[0]} and {part} differ in their number of features"
             raise OptionError(cause, "axes", f"if their axes are not {','.join(inner)!r}")
     return ("manifold", *inner)
-
-
-def _check_length(matrix: Variable, axes: tuple[str, ...], group: Variable) -> None:
-    if len(axes) == 2 and _length(matrix, axes, "sample") != group.size in matrix.shape:
-        cause = f"array {group} has an entry for each feature, not each sample, of {matrix}"
-        raise OptionError(cause, "axes", f"with {','.join(axes[::-1])!r} if those are the samples")
 
 
 def _stacked(
@@ -195,7 +187,5 @@ def _vector(variable: Variable, options: Options, **sizes: int) -> NDArray[Any]:
     if vector.dtype.kind == "M":
         return np.where(np.isnat(vector), "", vector.astype(str))
     if vector.dtype.kind in "OT":
-        from softmanifold.io._objects import names
-
-        return names(vector.astype(object))
+        return typed_names(vector.astype(object))
     return vector.astype(np.float64) if vector.dtype.kind == "f" else vector

@@ -1,7 +1,6 @@
 """Turns the text of table cells into numbers and names."""
 
 import contextlib
-import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,14 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold.io._names import clean, show
+from softmanifold._base._text import clean
+from softmanifold.io._names import show
 from softmanifold.io._options import OptionError
 
-_WORDS = {
-    **dict.fromkeys(["", "na", "n/a", "#n/a", "<na>", "null", "none"], math.nan),
-    "true": 1.0,
-    "false": 0.0,
-}
+_MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "none")
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(_MISSING, np.nan)
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’])\d{{3}}(\1\d{{3}})*([{mark}]\d*)?")
@@ -30,8 +27,6 @@ _TYPESET = {ord("\N{MINUS SIGN}"): "-"} | {ord(sign) + 0xFEE0: sign for sign in 
 
 class Exact(str):
     """A cell that a spreadsheet stores as a number, so that no decimal mark applies to it."""
-
-    __slots__ = ()
 
 
 def number(cell: str, decimal: str) -> float | None:
@@ -72,10 +67,7 @@ def decimal_mark(rows: Iterable[tuple[int, Sequence[str]]], point_is_usual: bool
     """Return the decimal mark shown by the first number that can be read in only one way."""
     doubt = None
     for line, cells in rows:
-        joined = "".join(cells)
-        if "." not in joined and "," not in joined:
-            continue
-        for cell in cells:
+        for cell in cells if "." in (joined := "".join(cells)) or "," in joined else ():
             if ("." in cell or "," in cell) and not isinstance(cell, Exact):
                 marks = [mark for mark in ".," if number(cell, mark) is not None]
                 if len(marks) == 1:

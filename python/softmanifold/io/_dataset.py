@@ -105,10 +105,11 @@ def usable(records: Records, options: Options) -> Records:
     is_padding = np.isnan(np.fmax.reduce(records.X, axis=1))
     if is_padding.all():
         raise ValueError("it has no samples: the features of every row are missing")
+    if not options.label and not np.all(_is_named(records.labels)):
+        records = replace(records, labels=None)
     is_named = np.ones(len(is_padding), dtype=bool)
     for what, vector in [*(("group", each) for each in records.groups), ("label", records.labels)]:
-        if vector is not None:
-            is_named &= vector != "" if vector.dtype.kind in "UO" else np.isfinite(vector)
+        is_named &= _is_named(vector)
         if not options.drop_missing and len(rows := np.flatnonzero(~is_named & ~is_padding)):
             cause = f"{records.place(rows[0])} has features but no {what}"
             raise OptionError(cause, "drop_missing", f"to drop {count(len(rows), 'such sample')}")
@@ -121,24 +122,25 @@ def usable(records: Records, options: Options) -> Records:
         faults = [f"{count(len(dead), 'whole feature')} ({records.name(dead)})"] * (len(dead) > 0)
         faults += [f"single values of {count(n_incomplete, 'sample')}"] * (n_incomplete > 0)
         total = f"{count(np.isnan(filled.X).sum(), 'value')} in all: {' and '.join(faults)}"
-        cause = f"{_first(filled, np.isnan(filled.X))} is missing (NaN), of {total}"
+        cause = f"{_first(filled, np.isnan(filled.X))} is missing (NaN); missing are {total}"
         raise OptionError(cause, "drop_missing", "to drop such features, and then such samples")
     if not kept.any():
         raise ValueError("no sample is left: each has a missing value")
     if records.groups and len(lost := np.flatnonzero(is_named & ~kept)):
         groups = records.manifolds()
         left = set(groups[kept].tolist())
-        for row in (row for row in lost if groups.item(row) not in left):
-            cause = f"all its rows lack features, starting at {records.place(row)}"
-            raise ValueError(f"manifold {show(groups.item(row))} is empty: {cause}")
+        empty = {groups.item(row): row for row in lost[::-1] if groups.item(row) not in left}
+        for name, row in reversed(empty.items()):
+            cause = f"manifold {show(name)} is empty: no row is whole, from {records.place(row)} on"
+            if not options.drop_missing:
+                raise OptionError(cause, "drop_missing", "to drop it")
+            records = replace(records, notes=[*records.notes, f"{cause}, so it is dropped"])
     features = np.array(records.features, dtype=object)
     records = replace(records, X=X, features=features[~is_dead].tolist()).rows(kept)
     if np.isinf([records.X.min(), records.X.max()]).any():
         raise ValueError(f"{_first(records, np.isinf(records.X))} is infinite")
-    dead_features, n_dropped = tuple(features[is_dead]), int(is_padding.sum())
-    return replace(
-        records, n_dropped=n_dropped, dropped_features=dead_features, n_incomplete=n_incomplete
-    )
+    gone, n_dropped = tuple(features[is_dead]), int(is_padding.sum())
+    return replace(records, n_dropped=n_dropped, dropped_features=gone, n_incomplete=n_incomplete)
 
 
 def assemble(records: Records) -> Dataset:
@@ -149,17 +151,17 @@ def assemble(records: Records) -> Dataset:
     if (labels := records.labels) is not None:
         first = np.unique(samples._index, return_index=True)[1]
         for row in np.flatnonzero(labels != labels[first][samples._index]):
-            one, other = (
-                f"{show(labels.item(at))} at {records.place(at)}"
-                for at in (first[samples._index[row]], row)
-            )
-            raise ValueError(
-                f"manifold {show(samples.groups.item(row))} has label {one} but {other}; "
-                "all samples of a manifold must share one label"
-            )
+            rows = first[samples._index[row]], row
+            both = " but ".join(f"{show(labels.item(at))} at {records.place(at)}" for at in rows)
+            cause = f"manifold {show(samples.groups.item(row))} has label {both}"
+            raise ValueError(f"{cause}; all samples of a manifold must share one label")
         classes = dict(zip(samples.group_names.tolist(), labels[first].tolist(), strict=True))
     shared = ("feature_names", "n_dropped", "dropped_features", "n_incomplete")
     return Dataset(samples=samples, labels=classes, **{n: getattr(records, n) for n in shared})
+
+
+def _is_named(vector: NDArray[Any] | None) -> Any:
+    return vector is None or (vector != "" if vector.dtype.kind in "UO" else np.isfinite(vector))
 
 
 def _texts(vector: NDArray[Any]) -> list[str]:

@@ -33,7 +33,8 @@ def read(path: Path, options: Options) -> Records:
     headers = {key: found for key in rows if (found := _table.find_header(rows[key], options))}
     if not headers:
         raise ValueError(f"it is empty, or has no table in its first {OPENING_LINES} lines")
-    delimiter = max(headers, key=lambda key: (headers[key].score, len(headers[key].cells) > 1))
+    delimiter = max(headers, key=lambda key: (len(headers[key].cells) > 1, headers[key].score))
+    delimiter = max([delimiter, *headers], key=lambda key: headers[key].score[0])
     header = headers[delimiter]
     # R writes a distinct name before each row, and no cell for those in the header.
     below = [cells for line, cells in rows[delimiter] if line > header.line and any(cells)]

@@ -17,6 +17,7 @@ from softmanifold.manifolds import Samples
 # Fewer samples than this could well agree by chance.
 _FEWEST_CONSTANT = 10
 _FEWEST_TO_TOTAL = 5
+_ABSENT = ("missing", "<missing>", "undefined", "<undefined>", "nil", "nat", "?")
 
 
 def doubts(records: Records, samples: Samples) -> Iterator[str]:
@@ -30,7 +31,7 @@ def doubts(records: Records, samples: Samples) -> Iterator[str]:
     yield from _indices(records, samples)
     for vector in records.groups:
         yield from _slips("group", vector)
-    if records.labels is not None and len(np.unique(records.labels)) > 2:
+    if records.labels is not None and len(set(records.labels.tolist())) > 2:
         yield from _slips("label", records.labels)
     yield from _stray_samples(records, samples)
 
@@ -45,17 +46,21 @@ def _indices(records: Records, samples: Samples) -> Iterator[str]:
     X, index = samples.X, samples._index
     evidence = math.log(100 * samples.n_features)
     whole = np.flatnonzero((X[:100] == X[:100].round()).all(axis=0))
-    for what, runs in {"the rows": 0 * index, "each group's rows": index}.items():
-        order = np.argsort(runs, kind="stable")
-        pairs = np.array([order[:-1], order[1:]])[:, np.diff(runs[order]) == 0]
+    for what, sets in {"the rows": 0 * index, "each group's rows": index}.items():
+        order = np.argsort(sets, kind="stable")
+        pairs = np.array([order[:-1], order[1:]])[:, np.diff(sets[order]) == 0]
         # The first few steps rule out nearly every feature, and keep the copies small.
-        rising = whole if sum(map(math.lgamma, np.bincount(runs) + 1)) > evidence else whole[:0]
+        rising = whole if sum(map(math.lgamma, np.bincount(sets) + 1)) > evidence else whole[:0]
         for before, after in (pairs[:, :50], pairs):
             rising = rising[(X[np.ix_(after, rising)] > X[np.ix_(before, rising)]).all(axis=0)]
         if 0 < len(rising) < samples.n_features:
             fault = f"only counts {what}, in rising whole numbers"
             yield f"{records.name(rising)} {fault}, but is a feature unless you ignore it"
         whole = np.setdiff1d(whole, rising)
+    for column in whole if records.feature_names and not records.groups else ():
+        runs = np.count_nonzero(np.diff(X[:, column])) + 1
+        if 3 <= runs <= len(X) / 2 and runs == len(np.unique(X[:, column])) and len(X) > evidence:
+            yield f"{records.name([column])} may name {runs} groups, but is taken as a feature"
     block = X[np.ix_(index == samples.counts.argmax(), whole)]
     lowest, highest = ((block == end(axis=0)[whole]).sum(axis=0) for end in (X.min, X.max))
     for column in whole[(lowest * highest > 0) & (abs(lowest - highest) <= 1)]:
@@ -74,11 +79,11 @@ def _indices(records: Records, samples: Samples) -> Iterator[str]:
 
 def _slips(what: str, vector: NDArray[Any]) -> Iterator[str]:
     """Point out names that may split or invent a manifold or a class."""
-    names = np.unique(vector).tolist()
+    names = sorted(set(vector.tolist()))
     seen: dict[object, object] = {}
     for name in names:
         key = _cells.number(name, ".") if isinstance(name, str) else name
-        if isinstance(key, float) and math.isnan(key) and len(names) > 1:
+        if (key != key or fold(str(name)) in _ABSENT) and len(names) > 1:
             yield f"{what} {show(name)} is taken as a name, not as a missing value"
         if key is None or key != key:
             key = fold(name).strip(".,;:")
@@ -102,12 +107,14 @@ def _stray_samples(records: Records, samples: Samples) -> Iterator[str]:
     if np.median(counts) >= 3 and len(single := np.flatnonzero(is_single)):
         found = (f"{show(samples.groups.item(row))} at {records.place(row)}" for row in single)
         yield f"among larger manifolds, these have only one sample: {listing(found, limit=6)}"
-    order = samples._order()
-    is_flat = (X.min(axis=1) == X.max(axis=1))[order] & (samples.n_features > 2)
-    resumes = is_flat[:-1] & ~is_flat[1:] & (np.diff(index[order]) == 0)
-    if records.groups and len(flat := order[is_flat]) and not resumes.any() and not is_flat.all():
-        names = listing(map(show, np.unique(samples.groups[flat]).tolist()), limit=6)
+    is_flat = (X.min(axis=1) == X.max(axis=1)) & (samples.n_features > 2)
+    rows, last = np.arange(len(X)), np.full(len(counts), -1)
+    np.maximum.at(last, index[~is_flat], rows[~is_flat])
+    ending = rows[(rows > last[index]) & (last[index] >= 0)]
+    # A trial without a spike is no padding. Such trials end a manifold as often as they begin it.
+    if len(ending) > 5 * len(counts) * (is_flat.sum() - len(ending)) / len(X):
+        names = listing(map(show, np.unique(samples.groups[ending]).tolist()), limit=6)
         yield (
-            f"{count(len(flat), 'sample')} at the end of manifolds {names} may be padding: all "
-            f"the features are {X[flat[0], 0] or 'zero'}; only padding with NaN is dropped"
+            f"{count(len(ending), 'sample')} at the end of manifolds {names} may be padding: all "
+            f"the features are {X[ending[0], 0] or 'zero'}; only padding with NaN is dropped"
         )

@@ -1,5 +1,6 @@
 """Lists and loads the datasets of an HDF5 file, and the variables of a NetCDF one."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from softmanifold.io import _arrays, _variables
+from softmanifold.io import _arrays, _spikes, _variables
 from softmanifold.io._dataset import Records
 from softmanifold.io._options import Options, decoding, need
 from softmanifold.io._variables import Variable
@@ -20,16 +21,9 @@ _PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsig
 
 def read(path: Path, options: Options) -> Records | list[Records]:
     """Read a file, loading only the datasets that are used."""
-    from softmanifold.io import _matlab, _spikes
-
-    with path.open("rb") as stream:
-        if stream.read(6) == b"MATLAB":
-            return _matlab.read(path, options)
-    with decoding("it as HDF5"):
-        file = h5py.File(path, "r")
-    with file:
+    with contextlib.ExitStack() as stack:
         with decoding("it as HDF5"):
-            variables = list(walk(file))
+            variables = list(walk(stack.enter_context(h5py.File(path, "r"))))
         if _spikes.are_wanted(variables, options):
             return _spikes.read(path, variables, options)
         return _arrays.read(variables, options)
@@ -90,16 +84,13 @@ def _values(dataset: h5py.Dataset) -> Any:
         if scaling != (1, 0) or "channel_conversion" in parent:
             with need("pynwb", "NWB").NWBHDF5IO(dataset.file.filename, "r") as io:
                 return io.read().objects[parent.attrs["object_id"]].get_data_in_units()
-    try:
-        values = dataset[()]
-    except OSError:
-        settings = dataset.id.get_create_plist()
-        for code, *_ in map(settings.get_filter, range(settings.get_nfilters())):
-            if not h5py.h5z.filter_avail(code):
-                need("hdf5plugin", f"its compression, by the plug-in for filter {code},")
-        values = dataset[()]
+    settings = dataset.id.get_create_plist()
+    for code, *_ in map(settings.get_filter, range(settings.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            need("hdf5plugin", f"its compression, by the plug-in for filter {code},")
+    values = dataset[()]
     packing = {name: np.squeeze(attributes[name])[()] for name in _PACKING if name in attributes}
-    if all(np.all(value != value) for value in packing.values()):
+    if not any(name in _PACKING[2:] or np.isin(values, packing[name]).any() for name in packing):
         return values
     xarray = need("xarray", f"decoding {' and '.join(packing)}")
     packed = (list(map(str, range(values.ndim))), values, packing)

@@ -28,11 +28,8 @@ _START = (
 )
 # Buffers for threads, and reserved pools, would count against the memory. Many cluster file
 # systems have no locks.
-_ENVIRONMENT = {
-    **dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1"),
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-    "HDF5_USE_FILE_LOCKING": "FALSE",
-}
+_ENVIRONMENT = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+_ENVIRONMENT |= {"ARROW_DEFAULT_MEMORY_POOL": "system", "HDF5_USE_FILE_LOCKING": "FALSE"}
 
 
 def read(reader: str, path: Path, options: Options) -> Any:
@@ -48,8 +45,8 @@ def read(reader: str, path: Path, options: Options) -> Any:
     if sys.platform != "win32" and child.returncode == -signal.SIGXCPU:
         raise ValueError(f"reading it took more than {seconds} seconds")
     if child.returncode:
-        last = " ".join(child.stderr.decode(errors="replace").split())[-200:]
-        raise ValueError(f"its reader crashed or was stopped (exit code {child.returncode}) {last}")
+        last = "".join(f" {word}" for word in child.stderr.decode(errors="replace").split())[-200:]
+        raise ValueError(f"its reader crashed or was stopped (exit code {child.returncode}){last}")
     answer = pickle.loads(child.stdout)
     if isinstance(answer, MemoryError):
         cause = f"reading it takes more memory than is free, or than {memory / 1e9:.3g} GB"

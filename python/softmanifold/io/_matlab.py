@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import matio
 import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
 from softmanifold.io import _arrays, _hdf5, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import show
+from softmanifold.io._names import listing, show
+from softmanifold.io._objects import frame
 from softmanifold.io._options import Options, ReadError, decoding
 from softmanifold.io._variables import Variable
 
 _COMPRESSED = 15
+_MARKS = ("MATLAB_empty", "MATLAB_sparse", "MATLAB_object_decode")
 # What mat-io leaves of an object that it cannot decode begins with this number.
 _OBJECT_MARK = 0xDD000000
 
@@ -27,34 +30,31 @@ _OBJECT_MARK = 0xDD000000
 def read(path: Path, options: Options) -> Records:
     """Read a file. Places are counted from 1, as in MATLAB."""
     with contextlib.ExitStack() as stack:
-        with decoding("it as a binary MATLAB file of version 4 to 7.3"):
+        with decoding("it as a binary MATLAB file (-v4 to -v7.3)"):
             if (version := matlab.matfile_version(str(path))[0]) < 2:
-                values = _old(path, version, options)
+                plain, values = _old(path, version, options)
             else:
-                values = _new(path, stack.enter_context(h5py.File(path, "r")), options)
-            values = {name: each for name, each in values.items() if not name.startswith("__")}
-            variables = [each for name in values for each in _flatten(name, values[name], None)]
+                plain, values = _new(path, stack.enter_context(h5py.File(path, "r")), options)
+            found = sorted([*plain, *_arrays_of(values)], key=lambda each: not each.fault)
+        variables = {each.name: each for each in found}.values()
         tables = [name for name, each in values.items() if hasattr(each, "columns")]
         has_matrix = any(each.parts or not each.is_vector for each in variables)
         if options.matrix in tables or (len(tables) == 1 and not (options.matrix or has_matrix)):
-            from softmanifold.io._objects import frame
-
             return frame(values[options.matrix or tables[0]], replace(options, matrix=None))
         return _arrays.read(variables, options, first=1)
 
 
-def _old(path: Path, version: int, options: Options) -> dict[str, Any]:
+def _old(path: Path, version: int, options: Options) -> tuple[list[Variable], dict[str, Any]]:
+    """Return what SciPy reads and, if that is not everything, what mat-io does."""
     if version:
         options.check_size("its variables", sum(_declared_bytes(path)))
     # Only SciPy reads the accents that it wrote; only mat-io reads objects, and MATLAB's emoji.
+    values: dict[str, Any] = {}
     with contextlib.suppress(TypeError, ValueError):
-        values: dict[str, Any] = matlab.loadmat(str(path))
-        has_objects = any(isinstance(each, matlab.MatlabOpaque) for each in values.values())
-        if not has_objects and "__function_workspace__" not in values:
-            return values
-    from matio import whosmat
-
-    return _decoded(path, list(whosmat(path)))
+        values = matlab.loadmat(str(path))
+    named = {name: each for name, each in values.items() if type(each) is not matlab.MatlabOpaque}
+    is_whole = values and len(named) == len(values) and "__function_workspace__" not in values
+    return _arrays_of(named), {} if is_whole else _decoded(path, list(matio.whosmat(path)))
 
 
 def _declared_bytes(path: Path) -> Iterator[int]:
@@ -71,29 +71,36 @@ def _declared_bytes(path: Path) -> Iterator[int]:
             file.seek(end)
 
 
-def _new(path: Path, file: h5py.File, options: Options) -> dict[str, Any]:
-    """List the plain arrays of a -v7.3 file, and load the other variables."""
-    values: dict[str, Any] = {}
+def _new(path: Path, file: h5py.File, options: Options) -> tuple[list[Variable], dict[str, Any]]:
+    """List the plain arrays of a -v7.3 file, and load the variables that hold anything else."""
+    plain, names = [], []
     shared = _extent(_hdf5.member(file, "#subsystem#"), options) if "#subsystem#" in file else 0
     for name in (name for name in file if not name.startswith("#")):
-        item = _hdf5.member(file, name)
+        members = list(_plain(name, item := _hdf5.member(file, name)))
+        plain += [each for each in members if each]
         try:
-            marks = {"MATLAB_empty", "MATLAB_int_decode", "MATLAB_object_decode"}
-            is_plain = isinstance(item, h5py.Dataset) and item.dtype.kind != "O"
-            if is_plain and not any(item.attrs.get(mark) for mark in marks):
-                values[name] = _transposed(_hdf5.variable(name, item))
-            else:
-                with decoding(show(name)):
+            with decoding(show(name)):
+                if not all(members):
                     options.check_size(show(name), shared + _extent(item, options))
-                values[name] = None
+                    names.append(name)
         except ReadError as error:
-            values[name] = Variable(name, (), "other", fault=error)
-    return values | _decoded(path, [name for name in values if values[name] is None])
+            plain.append(Variable(name, (), "other", fault=error))
+    return plain, _decoded(path, names)
 
 
-def _transposed(stored: Variable) -> Variable:
-    """HDF5 is row-major, so MATLAB writes the axes in reverse."""
-    return replace(stored, shape=stored.shape[::-1], loader=lambda: stored.load().T)
+def _plain(name: str, item: Any) -> Iterator[Variable | None]:
+    """Yield the numeric arrays in an item, without loading them, and None for anything else."""
+    marks = getattr(item, "attrs", {})
+    is_text = marks.get("MATLAB_class") in (b"char", "char")
+    if is_text or any(map(marks.get, _MARKS)) or getattr(item, "dtype", "") == np.object_:
+        yield None
+    elif isinstance(item, h5py.Group):
+        for key in item:
+            yield from _plain(f"{name}.{key}", _hdf5.member(item, key))
+    else:
+        stored = _hdf5.variable(name, item)
+        # HDF5 is row-major, so MATLAB writes the axes in reverse.
+        yield replace(stored, shape=stored.shape[::-1], loader=lambda: stored.load().T)
 
 
 def _extent(item: Any, options: Options) -> int:
@@ -110,17 +117,18 @@ def _extent(item: Any, options: Options) -> int:
 
 def _decoded(path: Path, names: list[str]) -> dict[str, Any]:
     """Load variables, halving the list so that a faulty one costs no other."""
-    if not names:
-        return {}
-    from matio import load_from_mat
-
     try:
-        with decoding(show(names[0])):
-            return dict(load_from_mat(path, variable_names=list(names), spmatrix=False))
+        with decoding(listing(map(show, names))):
+            settings = {"variable_names": list(names), "spmatrix": False}
+            return dict(matio.load_from_mat(path, **settings)) if names else {}
     except ReadError as error:
         if half := len(names) // 2:
             return _decoded(path, names[:half]) | _decoded(path, names[half:])
         return {names[0]: Variable(names[0], (), "other", fault=error)}
+
+
+def _arrays_of(values: dict[str, Any]) -> list[Variable]:
+    return [v for name in values if name[:2] != "__" for v in _flatten(name, values[name], None)]
 
 
 def _flatten(name: str, value: Any, entry: int | None) -> Iterator[Variable]:
@@ -159,5 +167,6 @@ def _leaf(name: str, value: Any) -> Variable:
         return _variables.unreadable(name, "is a MATLAB object, cell or struct, not an array")
     if value.dtype == np.uint32 and value.size > 4 and value.flat[0] == _OBJECT_MARK:
         return _variables.unreadable(name, "is a MATLAB object whose contents could not be found")
-    # The rows of a character matrix are padded with spaces.
-    return _variables.of_array(name, np.char.rstrip(value) if value.dtype.kind == "U" else value)
+    # The rows of a character matrix are padded with spaces, and a logical is stored as 0 or 1.
+    value = np.char.rstrip(value) if value.dtype.kind == "U" else value
+    return _variables.of_array(name, value.view(np.uint8) if value.dtype == bool else value)

@@ -1,10 +1,16 @@
 """Finds columns by name, and shows names in messages."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from softmanifold._base._text import clean
 from softmanifold.io._options import OptionError, Options
 
 # In order of preference: beside a column "label", a column "y" is likely to be a coordinate.
@@ -25,19 +31,23 @@ FORMATS = (
     ".nc, .nwb and .mat, each also with .gz, .bz2 or .xz after it"
 )
 _LONGEST_SHOWN = 60
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
-
-
-def clean(text: str) -> str:
-    """Remove the differences that nobody can see: kinds of space, and how accents are coded."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
-    return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """Return the form in which names are compared when none matches exactly."""
     return unicodedata.normalize("NFKC", clean(text)).casefold()
+
+
+def typed_names(values: Any) -> NDArray[Any]:
+    """Return numbers with NaN for a missing one, or else text with an empty one."""
+    import pandas as pd
+
+    column = pd.Series(values, dtype=object)
+    is_missing = column.isna().to_numpy()
+    if (present := column[~is_missing].infer_objects()).dtype.kind in "biuf":
+        return np.array(column.where(~is_missing), float) if is_missing.any() else np.array(present)
+    texts = (os.fsdecode(name) if isinstance(name, bytes) else str(name) for name in column)
+    return np.where(is_missing, "", np.array(list(map(clean, texts)), dtype=object))
 
 
 def show(value: object) -> str:
@@ -82,14 +92,12 @@ class Catalogue:
 
     def one(self, option: str, name: str | None, required: bool = True) -> list[int]:
         """Return the position of a name or, without one, of any usual name for this option."""
-        if name:
-            found = self.every(option, name)
-        else:
-            found = next(filter(None, map(self.matches, USUAL[option])), [])
+        usual = filter(None, map(self.matches, USUAL.get(option, [])))
+        found = self.every(option, name) if name else next(usual, [])
         if required and not found:
             raise self.error(f"it has no column {USUAL[option][0][0]!r}", option)
         if len(distinct := dict.fromkeys(show(self.names[index]) for index in found)) > 1:
-            raise self.error(f"it has both {listing(distinct).replace(', ', ' and ')}", option)
+            raise self.error(f"it has both {' and '.join([*distinct][:6])}", option)
         if len(found) > 1:
             places = listing(str(index + 1) for index in found)
             raise ValueError(f"columns {places} share the name {listing(distinct)}; rename one")
@@ -98,10 +106,10 @@ class Catalogue:
     def naming(self, options: Options) -> tuple[list[int], list[int]]:
         """Return the positions of the groups, and of the label if it is wanted."""
         groups = [column for name in options.group for column in self.one("group", name)]
-        groups = groups or self.one("group", None, options.needs_group)
+        # Labelled samples can do without groups: each is then a manifold.
+        groups = groups or self.one("group", None, not options.label and options.features is None)
         return groups, self.one("label", options.label_name) if options.label else []
 
     def error(self, cause: str, option: str, hint: str = "") -> OptionError:
-        return OptionError(
-            f"{cause} ({self})", option, f"to name the column {PURPOSE[option]}{hint}"
-        )
+        advice = f"to name the column {PURPOSE[option]}{hint}"
+        return OptionError(f"{cause} ({self})", option, advice)

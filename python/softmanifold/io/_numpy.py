@@ -72,8 +72,5 @@ def safetensors(path: Path, options: Options) -> Records:
     with decoding("it as safetensors"):
         file = library.safe_open(path, framework="np")
         shapes = {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
-    single = np.dtype(np.float32)
-    variables = (
-        _variables.stored(n, shape, single, partial(load, n)) for n, shape in shapes.items()
-    )
+    variables = (_variables.stored(n, shapes[n], np.dtype("f4"), partial(load, n)) for n in shapes)
     return _arrays.read(variables, options)

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from softmanifold._base import _checks
 from softmanifold.io import _arrays, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import clean, show
+from softmanifold.io._names import show, typed_names
 from softmanifold.io._options import Options, decoding, need
 from softmanifold.io._table import Columns
 from softmanifold.io._variables import Variable
@@ -21,7 +20,7 @@ def read(source: Any, options: Options) -> Records:
     """Read an object. A mapping is like a file of named arrays."""
     if isinstance(source, pd.DataFrame):
         return frame(source, options)
-    if hasattr(source, "coords"):
+    if hasattr(source, "dims"):
         dataset = source if isinstance(source, Mapping) else source.to_dataset(name="X")
         return _arrays.read(_variables.of_xarray("", dataset), options)
     arrays = source if isinstance(source, Mapping) else {"source": source}
@@ -43,7 +42,6 @@ def _variable(name: str, value: Any) -> Variable:
 
 
 def parquet(path: Path, options: Options) -> Records:
-    need("pyarrow", "Parquet")
     with decoding("it as Parquet"), path.open("rb") as stream:
         file = need("pyarrow.parquet", "Parquet").ParquetFile(stream)
         options.check_size("its table", 8 * file.metadata.num_rows * file.metadata.num_columns)
@@ -74,19 +72,7 @@ def frame(table: pd.DataFrame, options: Options) -> Records:
         width = blocks[-1].shape[1]
         features += [name] if width == 1 else [f"{name}[{at}]" for at in range(width)]
     X = _checks.data_array("its table", np.hstack(blocks), ["sample", "feature"])
-    groups = [names(series[column]) for column in columns.groups]
-    labels = names(series[columns.label[0]]) if columns.label else None
+    groups = [typed_names(series[column]) for column in columns.groups]
+    labels = typed_names(series[columns.label[0]]) if columns.label else None
     notes = columns.notes(sorted(columns.index | columns.blank))
     return Records(X, groups, labels, features, "row", np.arange(len(X)), notes)
-
-
-def names(values: Any) -> NDArray[Any]:
-    """Return numbers with NaN for a missing one, or else text with an empty one."""
-    column = pd.Series(values, dtype=object).infer_objects()
-    is_missing = column.isna().to_numpy()
-    if (present := column[~is_missing].infer_objects()).dtype.kind in "biuf":
-        result = np.full(len(column), np.nan) if is_missing.any() else present.to_numpy(copy=True)
-        result[~is_missing] = present
-        return result
-    texts = (name.decode(errors="replace") if isinstance(name, bytes) else name for name in column)
-    return np.where(is_missing, "", np.array([clean(str(text)) for text in texts], dtype=object))

@@ -43,11 +43,6 @@ class Options:
         return self.label if isinstance(self.label, str) else None
 
     @property
-    def needs_group(self) -> bool:
-        """Labelled samples can do without groups: each is then a manifold."""
-        return not self.label and self.features is None
-
-    @property
     def allowance(self) -> float:
         return max(_ALWAYS_ALLOWED, self.max_expansion * self.file_size)
 
@@ -59,10 +54,7 @@ class Options:
 
     def check_size(self, what: str, n_bytes: int) -> None:
         """Refuse contents that would not fit in memory, or are out of proportion to their file."""
-        try:
-            _checks.fits_in_memory(f"it is too large: {what}", n_bytes)
-        except ValueError as error:
-            raise ReadError(str(error)) from None
+        _checks.fits_in_memory(f"it is too large: {what}", n_bytes)
         if n_bytes > self.allowance:
             cause = f"it is too large: {what} would expand to {n_bytes / 1e9:.3g} GB, over"
             limit = f"{self.max_expansion:g} times the file's {self.file_size} bytes"
@@ -72,22 +64,23 @@ class Options:
 class ReadError(ValueError):
     """A fault that a reader has already put into words, unlike a format library's ValueError."""
 
-
-class MissingLibraryError(ImportError, ReadError):
-    """A format needs a package that is not installed."""
+    def __str__(self) -> str:
+        return ("{}; use {}= {}" if self.args[1:] else "{}").format(*self.args)
 
 
 class OptionError(ReadError):
     """A cause, the option that mends it, and how. The command spells the option as a flag."""
 
-    def __str__(self) -> str:
-        return "{}; use {}= {}".format(*self.args)
+
+class MissingLibraryError(ReadError, ImportError):
+    """A format needs a package that is not installed."""
 
 
-def need(package: str, purpose: str) -> Any:
-    """Import an optional package."""
+def need(module: str, purpose: str) -> Any:
+    """Import a module of an optional package."""
+    package = module.split(".")[0]
     try:
-        return importlib.import_module(package)
+        return importlib.import_module(package) and importlib.import_module(module)
     except ImportError as error:
         message = f"{purpose} needs {package} ({error}); run: pip install {package}"
         raise MissingLibraryError(message) from None

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import io
-import math
 import os
 import pkgutil
 import stat
@@ -13,17 +11,18 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _windows
 from softmanifold.io import _isolation
 from softmanifold.io._dataset import Dataset, Records, assemble, usable
 from softmanifold.io._doubts import doubts
 from softmanifold.io._names import FORMATS
-from softmanifold.io._options import AXES, EXPANSION, Options, decoding
+from softmanifold.io._options import AXES, EXPANSION, Options, ReadError, decoding
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -58,7 +57,7 @@ def read_samples(
     drop_missing: bool = False,
     max_expansion: float = EXPANSION,
 ) -> Dataset:
-    """Read samples, grouped into manifolds, from a file, a pandas table, an xarray or arrays.
+    """Read samples into a `Dataset` of manifolds, from a file, a table, an xarray or arrays.
 
     A table has a header and a row per sample; every column without another use is a feature.
     Arrays are a matrix, shape (n, N), with groups, shape (n,); an array with an axis of
@@ -102,10 +101,6 @@ def read_samples(
     max_expansion : float
         How many times its size a file may expand to, beyond 256 MB. It may be infinite.
 
-    Returns
-    -------
-    Dataset
-
     Raises
     ------
     ValueError
@@ -127,62 +122,53 @@ def read_windows(
 ) -> dict[str, Dataset]:
     """Count the spikes of an NWB file in several windows, reading it once.
 
-    Parameters
-    ----------
-    path : path
-    windows : array_like, shape (W, 2)
-        The start and stop of each, in seconds after the event.
-    **options
-        Those of `read_samples`, such as `group` and `event`.
-
-    Returns
-    -------
-    dict
-        A `Dataset` for each window, in order of time, under names such as "0.1 to 0.2 s".
+    `windows`, shape (W, 2), holds the start and stop of each, in seconds after the event. The
+    options are those of `read_samples`. The result has a `Dataset` for each window, in order of
+    time, under names such as "0.1 to 0.2 s", which `plot.layers` draws against time.
     """
     checked = _checked(options | {"window": () if windows is None else windows})
-    names = (f"{start:.10g} to {stop:.10g} s" for start, stop in checked.window)
-    return dict(zip(names, _datasets(path, checked), strict=True))
+    names = [_windows.window_name(*window) for window in checked.window]
+    return dict(zip(names, _datasets(path, checked, names), strict=True))
 
 
 def read_rows(source: Any, features: Sequence[str] | None = None, **options: Any) -> Records:
-    """Read rows in their order, with groups and labels only if there are any.
-
-    If a table has columns named in `features`, no other is a feature. The options are those of
-    `read_samples`.
-    """
-    window = options.get("window")
-    checked = _checked(options | {"window": None if window is None else [window]})
+    """Read rows that need no group or label. If any column is in `features`, only such are used."""
+    window = None if options.get("window") is None else [options["window"]]
+    checked = _checked(options | {"window": window, "features": tuple(features or ())})
     with _naming(source):
-        records = usable(_read(source, replace(checked, features=(*(features or ()),)))[0], checked)
+        records = usable(_read(source, checked)[0], checked)
     for note in records.notes:
         warnings.warn(note, stacklevel=2)
     return records
 
 
-def _datasets(source: Any, options: Options) -> list[Dataset]:
+def _datasets(source: Any, options: Options, names: Sequence[str] = ("",)) -> list[Dataset]:
     with _naming(source):
-        series = [usable(records, options) for records in _read(source, options)]
-        datasets = list(map(assemble, series))
-    found = (doubts(each, data.samples) for each, data in zip(series, datasets, strict=True))
-    for note in dict.fromkeys(note for notes in found for note in notes):
-        warnings.warn(note, stacklevel=3)
+        series = _read(source, options)
+    datasets, notes = [], {}
+    for name in names:
+        with _naming(source, f" from {name}" if name else ""):
+            datasets.append(assemble(records := usable(series.pop(0), options)))
+        notes[name] = list(doubts(records, datasets[-1].samples))
+    # What holds for every window is said once.
+    common = set.intersection(*map(set, notes.values()))
+    texts = (f"{name}: " * (note not in common) + note for name in names for note in notes[name])
+    for text in dict.fromkeys(texts):
+        warnings.warn(text, stacklevel=3)
     return datasets
 
 
 @contextlib.contextmanager
-def _naming(source: object) -> Iterator[None]:
+def _naming(source: Any, part: str = "") -> Iterator[None]:
     is_path = isinstance(source, str | os.PathLike)
-    prefix = "cannot read " + (repr(str(source)) if is_path else f"this {type(source).__name__}")
+    what = repr(os.fspath(source)) if is_path else f"this {type(source).__name__}"
     try:
         yield
-    except ValueError as error:
-        error.args = (f"{prefix}: {error.args[0]}", *error.args[1:])
-        if isinstance(error, ImportError):
-            error.msg = error.args[0]
-        raise error from None
-    except MemoryError:
-        raise ValueError(f"{prefix}: it is too large for the memory that is free") from None
+    except ReadError as error:
+        raise type(error)(f"cannot read {what}{part}: {error.args[0]}", *error.args[1:]) from None
+    except (ValueError, MemoryError) as error:
+        cause = error if isinstance(error, ValueError) else "it is too large for the free memory"
+        raise ValueError(f"cannot read {what}{part}: {cause}") from None
 
 
 def _read(source: Any, options: Options) -> list[Records]:
@@ -192,49 +178,48 @@ def _read(source: Any, options: Options) -> list[Records]:
     # Readers go through a file more than once, which a pipe does not allow.
     if not stat.S_ISREG(path.stat().st_mode):
         raise ValueError("it is a directory, a pipe or a device, not a file")
-    # A format's library would hide a lack of permission.
-    path.open("rb").close()
     options = replace(options, file_size=path.stat().st_size)
     if (module := _COMPRESSED.get(path.suffix.lower())) is None:
         return _read_file(path, options)
-    with tempfile.TemporaryDirectory() as folder:
-        with (
-            decoding(f"it with {module}"),
-            importlib.import_module(module).open(path) as packed,
-            (plain := Path(folder, path.stem)).open("wb") as file,
-        ):
+    with tempfile.TemporaryDirectory() as folder, Path(folder, path.stem).open("wb") as file:
+        with decoding(f"it with {module}"), importlib.import_module(module).open(path) as packed:
             while file.write(packed.read(1 << 22)):
                 options.check_size("its first part", file.tell())
-        return _read_file(plain, options)
+        file.close()
+        return _read_file(Path(file.name), options)
 
 
 def _read_file(path: Path, options: Options) -> list[Records]:
-    if path.stat().st_size == 0:
-        raise ValueError("it is empty")
+    # A format's library would also hide a lack of permission.
+    with path.open("rb") as file:
+        if not (opening := file.read(6)):
+            raise ValueError("it is empty")
     if (suffix := path.suffix.lower()) in _UNSUPPORTED:
         raise ValueError(f"{suffix} files are not supported; {FORMATS}")
-    if suffix in _ISOLATED:
-        found = _isolation.read(f"{__package__}.{_ISOLATED[suffix]}", path, options)
-    else:
-        reader = _READERS.get(suffix, "_delimited:read")
-        found = pkgutil.resolve_name(f"{__package__}.{reader}")(path, options)
-    return found if isinstance(found, list) else [found]
+    if reader := _ISOLATED.get(suffix):
+        # Version 7.3 is HDF5 with the axes reversed, and is often named so.
+        reader = _ISOLATED[".mat"] if opening == b"MATLAB" else reader
+        found = _isolation.read(f"{__package__}.{reader}", path, options)
+        return found if isinstance(found, list) else [found]
+    reader = _READERS.get(suffix, "_delimited:read")
+    return [pkgutil.resolve_name(f"{__package__}.{reader}")(path, options)]
 
 
 def _checked(arguments: Mapping[str, Any]) -> Options:
-    given = {name: value for name, value in arguments.items() if value is not None}
-    for name, value in given.items():
-        if name in ("group", "ignore"):
-            names = [value] if isinstance(value, str) else value
-            if not isinstance(names, Sequence) or not all(isinstance(each, str) for each in names):
-                raise ValueError(f"{name} must be a name or a sequence of names, got {value!r}")
-            given[name] = tuple(dict.fromkeys(names))
-        elif name in ("label", "matrix", "sheet", "event"):
-            if not isinstance(value, (str, bool) if name == "label" else str):
-                raise ValueError(f"{name} must be a name, got {value!r}")
-        elif name in _CHECKS:
-            given[name] = _CHECKS[name](name, value)
-    return Options(**given)
+    checks: dict[str, Any] = {
+        **dict.fromkeys(["group", "ignore"], _checks.names),
+        **dict.fromkeys(["matrix", "sheet", "event"], _checks.name),
+        "label": lambda key, value: value if isinstance(value, bool) else _checks.name(key, value),
+        "axes": _axis_order,
+        "entry": _checks.integer,
+        "decimal": lambda key, value: _checks.choice(key, value, [".", ","]),
+        "encoding": _checks.text_encoding,
+        "window": _windows.in_order,
+        "drop_missing": _checks.flag,
+        "max_expansion": lambda key, value: value if value == inf else _checks.number(key, value),
+    }
+    given = {key: value for key, value in arguments.items() if value is not None}
+    return Options(**given | {key: checks[key](key, given[key]) for key in given if key in checks})
 
 
 def _axis_order(name: str, axes: object) -> tuple[str, ...]:
@@ -247,32 +232,3 @@ def _axis_order(name: str, axes: object) -> tuple[str, ...]:
         f"{name} must call each axis 'manifold', 'sample' or 'feature', with at least one of "
         f"features and one other, as in 'feature,sample'; got {axes!r}"
     )
-
-
-def _text_encoding(name: str, value: str) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(), encoding=value).encoding
-    except (LookupError, TypeError):
-        examples = "such as 'utf-8' or 'cp1252'"
-        raise ValueError(f"{name} must name a text encoding, {examples}, got {value!r}") from None
-
-
-def _windows(name: str, value: ArrayLike) -> tuple[tuple[float, float], ...]:
-    pairs = _checks.real_array(name, value).astype(float).round(9) + 0.0
-    is_pairs = pairs.size and pairs.shape[1:] == (2,)
-    if not is_pairs or not all(-math.inf < start < stop < math.inf for start, stop in pairs):
-        raise ValueError(f"each {name} must be a start and a later stop, in seconds; got {value}")
-    return tuple(sorted(set(map(tuple, pairs.tolist())), key=lambda pair: (sum(pair), pair)))
-
-
-_CHECKS: dict[str, Any] = {
-    "axes": _axis_order,
-    "entry": _checks.integer,
-    "decimal": lambda name, value: _checks.choice(name, value, [".", ","]),
-    "encoding": _text_encoding,
-    "window": _windows,
-    "drop_missing": _checks.flag,
-    "max_expansion": lambda name, value: (
-        value if value == math.inf else _checks.number(name, value)
-    ),
-}

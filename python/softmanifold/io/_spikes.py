@@ -8,7 +8,7 @@ import numpy as np
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import Catalogue, show
+from softmanifold.io._names import Catalogue, show, typed_names
 from softmanifold.io._options import OptionError, Options, decoding, need
 from softmanifold.io._variables import Variable
 
@@ -22,15 +22,11 @@ def are_wanted(variables: list[Variable], options: Options) -> bool:
     n_trials = sizes.get("intervals/trials/id")
     others = (v for v in variables if not v.name.startswith(("units/", "intervals/")))
     has_matrix = options.matrix or any(not v.is_vector and n_trials in v.shape for v in others)
-    return bool(
-        options.window or options.event or ("units/spike_times" in sizes and not has_matrix)
-    )
+    return any([options.window, options.event, "units/spike_times" in sizes and not has_matrix])
 
 
 def read(path: Path, variables: list[Variable], options: Options) -> list[Records]:
     """Return a row per trial and a feature per unit, for each window."""
-    from softmanifold.io._objects import names
-
     options.allow("read as spikes", "ignore", "window", "event")
     for table in ("units/spike_times", "intervals/trials"):
         if not (used := [each.readable() for each in variables if each.name.startswith(table)]):
@@ -42,7 +38,7 @@ def read(path: Path, variables: list[Variable], options: Options) -> list[Record
         columns = Catalogue(trials.colnames, "its trials have")
         groups, label = columns.naming(options)
         (event,) = columns.one("event", options.event or "start_time")
-        values = {c: names(list(trials[columns.names[c]][:])) for c in [*groups, *label, event]}
+        values = {c: typed_names([*trials[columns.names[c]][:]]) for c in [*groups, *label, event]}
         if values[event].dtype.kind not in "iuf":
             raise columns.error(f"column {show(columns.names[event])} holds no times", "event")
         times, numbers = values[event].astype(float), trials.id[:]
@@ -61,6 +57,9 @@ def read(path: Path, variables: list[Variable], options: Options) -> list[Record
         if (bad := file.invalid_times) is not None and len(bad):
             intervals = np.transpose([bad["start_time"][:], bad["stop_time"][:]])
             counts[_overlap(intervals, starts, stops) > _TICK] = np.nan
+    if np.isnan(counts).all(axis=(1, 2)).any():
+        cause = "a window has no trial with an event, within obs_intervals and out of invalid_times"
+        raise OptionError(cause, "window", "to choose another")
     notes, lengths = [], (stops - starts)[starts <= stops]
     if np.mean((times < begins) | (times > ends)) > 0.5:
         notes.append(f"most times in {show(columns.names[event])} lie outside their own trial")

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from softmanifold._base import _checks
+from softmanifold._base._text import clean
 from softmanifold.io import _cells
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import USUAL, Catalogue, clean, fold, show
+from softmanifold.io._names import USUAL, Catalogue, fold, show
 from softmanifold.io._options import OptionError, Options
 
 Row = tuple[int, list[str]]
 """A line number, counted from 1, and the cells there."""
 
+# The header is looked for in this many lines.
 OPENING_LINES = 100
-"""The header is looked for in this many lines."""
-
 # What pandas calls a column with no name, and writes out when the table is saved again.
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*")
 _ROWS_BETWEEN_MEMORY_CHECKS = 256
@@ -89,8 +89,9 @@ def find_header(rows: Iterable[Row], options: Options) -> Header | None:
         present = set(map(fold, cells))
         n_found = sum(not present.isdisjoint(names) for names in wanted)
         if best is None or (n_found, len(cells)) > best.score:
-            # Below a row of the same width, small whole numbers are likelier to be counts.
-            is_numbering = _numbering(cells) and not (seen and _width(seen[-1][1]) >= _width(cells))
+            # Below a row of about the same width, rising numbers are likelier to be a sample.
+            n_above = sum(map(bool, seen[-1][1])) if seen else 0
+            is_numbering = _numbering(cells) and 2 * n_above <= len(cells)
             score = (n_found, len(cells) if is_numbering else sum(map(_cells.is_text, cells)))
             if best is None or score > best.score:
                 best = Header(line, cells, score, seen.copy())
@@ -100,20 +101,17 @@ def find_header(rows: Iterable[Row], options: Options) -> Header | None:
 
 def _numbering(cells: list[str]) -> bool:
     """Return whether the cells number the columns, as pandas does for want of names."""
-    numbers = set(map(str, range(2 * len(cells))))
-    return len(numbers.intersection(map(str.strip, cells))) == _width(cells)
-
-
-def _width(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    numbers = [cell.strip().zfill(20) for cell in cells if cell.strip()]
+    return all(map(str.isdecimal, numbers)) and numbers == sorted(set(numbers))
 
 
 def read(
     header: Header, body: Callable[[], Iterator[Row]], options: Options, *, point_is_usual: bool
 ) -> Records:
     """Read the rows under a header. Each call of `body` starts at the first of them."""
-    no_header = f"it has no header, as line {header.line} looks like a sample; add a line of names"
-    if not header.score[1]:
+    first = header.above[0][0] if header.above and not header.score[1] else header.line
+    no_header = f"it has no header, as line {first} looks like a sample; add a line of names"
+    if not any(header.score):
         raise ValueError(no_header)
     columns = Columns(header.cells, f"line {header.line}, taken as the header, has", options)
     naming = columns.groups + columns.label
@@ -122,12 +120,10 @@ def read(
         used = [cells[column] for column in naming + columns.features if column < len(cells)]
         is_full = len(used) == len(naming + columns.features) and all(map(str.strip, used))
         if is_full and not any(map(_cells.is_text, used[len(naming) :])):
-            where = f"is above the header on line {header.line}"
-            raise ValueError(f"line {line} looks like a sample, but {where}; move or delete it")
-    features = (
-        (line, [cells[column] for column in columns.features])
-        for line, cells in _data_rows(header, body(), columns)
-    )
+            cause = f"looks like a sample, but is above the header on line {header.line}; move it"
+            raise ValueError(f"line {line} {cause}" if header.score[1] else no_header)
+    rows = _data_rows(header, body(), columns)
+    features = ((line, [cells[column] for column in columns.features]) for line, cells in rows)
     decimal = options.decimal or _cells.decimal_mark(features, point_is_usual)
     values, lines = array.array("d"), array.array("q")
     names: dict[int, list[str]] = {column: [] for column in naming}
@@ -143,18 +139,16 @@ def read(
             _checks.fits_in_memory(f"the table up to line {line}", 16 * len(values))
     if not lines:
         raise ValueError(f"it has no rows under the header on line {header.line}")
-    # A name that recurs in its own column, beside numbers only, is a value of that column.
-    recurs = not naming or any(columns.names[column] in names[column] for column in naming)
-    is_named = any(map(_cells.is_text, columns.feature_names)) or _numbering(columns.feature_names)
-    if recurs and not is_named:
-        raise ValueError(no_header)
-    X = np.frombuffer(values).reshape(len(lines), -1)
-    groups = [np.array(names[column], dtype=object) for column in columns.groups]
-    labels = np.array(names[columns.label[0]], dtype=object) if columns.label else None
     notes = columns.notes(sorted(used_index))
-    return Records(
-        X, groups, labels, columns.feature_names, "line", np.array(lines), notes, decimal
-    )
+    if not (any(map(_cells.is_text, columns.feature_names)) or _numbering(columns.feature_names)):
+        # A name that recurs in its own column, beside numbers only, is a value of that column.
+        if any(columns.names[column] in names[column] for column in naming):
+            raise ValueError(no_header)
+        notes += [f"line {header.line} has only numbers, but is the header"] * (not header.score[1])
+    X = np.frombuffer(values).reshape(len(lines), -1)
+    vectors = [np.array(names[column], dtype=object) for column in naming]
+    labels, places = vectors.pop() if columns.label else None, np.array(lines)
+    return Records(X, vectors, labels, columns.feature_names, "line", places, notes, decimal)
 
 
 def _data_rows(header: Header, rows: Iterator[Row], columns: Columns) -> Iterator[Row]:

@@ -147,9 +147,9 @@ class Contents:
     def only(self, option: str, found: list[Variable], near: Variable | None = None) -> Variable:
         """Return the one candidate, or the one stored closest to `near`, or ask the user."""
         if near:
-            shared = [len(_containers(v) & _containers(near)) for v in found]
-            most = max(shared)
-            found = [v for v, length in zip(found, shared, strict=True) if length == most]
+            places = [near.name[: mark.end()] for mark in re.finditer(r"[./]", near.name)]
+            inside = ([v for v in found if v.name.startswith(place)] for place in places[::-1])
+            found = next(filter(None, inside), found)
         if len({v.address or v for v in found}) == 1:
             return found[0].readable()
         distinct = dict.fromkeys(show(_SUBSCRIPT.sub("", v.name)) for v in found)
@@ -170,7 +170,3 @@ class Contents:
             if found := [variable for variable, name in full if name.endswith(ends)]:
                 break
         return found
-
-
-def _containers(variable: Variable) -> set[str]:
-    return {variable.name[: mark.start()] for mark in re.finditer(r"[./]", variable.name)}

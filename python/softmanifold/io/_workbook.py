@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator
+from datetime import date, datetime, time
 from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
@@ -50,4 +51,5 @@ def _rows(sheet: CalamineSheet, limit: int | None) -> Iterator[Row]:
 
 
 def _cell(value: object) -> str:
+    value = datetime.combine(value, time()) if type(value) is date else value
     return Exact(repr(value).removesuffix(".0")) if type(value) in (int, float) else str(value)
