@@ -53,7 +53,7 @@ def write(path, onsets=ONSETS, first_unit_ends=None, invalid=None):
     for start, onset, name in zip(STARTS, onsets, OBJECTS.tolist(), strict=True):
         file.add_trial(start, start + 1.5, object=name, onset=onset, is_animal=name != "cup")
     for number, spikes in enumerate(SPIKES):
-        observed = first_unit_ends and [[0, 20], [20, 60.0 if number else first_unit_ends]]
+        observed = first_unit_ends and [[0.0, 20.0], [20.0, 60.0 if number else first_unit_ends]]
         file.add_unit(spike_times=spikes, obs_intervals=observed, id=100 + number)
     if invalid:
         file.add_invalid_time_interval(*invalid)
@@ -140,7 +140,9 @@ def test_conversion_factors_apply(tmp_path):
         file.add_electrode(group=probe, location="V4")
     electrodes = file.create_electrode_table_region([0, 1, 2], "all")
     scales = {"conversion": 0.5, "channel_conversion": [1.0, 2.0, 8.0], "offset": 3.0}
-    series = pynwb.ecephys.ElectricalSeries("evoked", counts, electrodes, rate=1.0, **scales)
+    series = pynwb.ecephys.ElectricalSeries(
+        name="evoked", data=counts, electrodes=electrodes, rate=1.0, **scales
+    )
     file.add_acquisition(series)
     file.add_trial_column("object", "object")
     for start, name in zip(STARTS, OBJECTS.tolist(), strict=True):

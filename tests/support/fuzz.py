@@ -37,12 +37,22 @@ TYPES = ["f8", "f4", "f2", "i1", "u8", "?", "c16", "U3", "S3", "M8[s]", "m8[s]",
 
 def mutated(generator, content):
     content = bytearray(content)
-    for _ in range(generator.choice([1, 1, 2, 3, 8])):
+    for _ in range(generator.choice([0, 0, 1, 1, 2, 8])):
         start, other = (generator.randrange(len(content) + 1) for _ in range(2))
         pieces = [generator.choice(PIECES).encode()] * 4 + [b"", generator.randbytes(1)]
         piece = generator.choice([*pieces, content[other : other + 20]])
         content[start : start + generator.choice([0, 1, len(piece), 12])] = piece
     return bytes(content)
+
+
+def retyped(generator):
+    """Return the table with a few cells or whole columns changed, under any delimiter."""
+    rows = [line.split(",") for line in TABLE.splitlines()]
+    for _ in range(generator.choice([0, 1, 1, 2])):
+        column, piece = generator.randrange(4), generator.choice(["", "0", *PIECES])
+        for row in generator.choice([rows[1:], *([row] for row in rows)]):
+            row[column] = piece
+    return "\n".join(map(generator.choice(",,;\t ").join, rows)).encode()
 
 
 def saved(save, *arrays, **named):
@@ -64,13 +74,13 @@ def case(generator):
     X, groups = np.arange(12.0).reshape(4, 3), np.array([0, 0, 1, 1])
     kind = generator.choice(["csv"] * 8 + ["odd"] * 3 + ["gz", "npy", "sparse", "safetensors"])
     choices = TABLE_OPTIONS if kind in ("csv", "gz") else ARRAY_OPTIONS
-    options = {k: v for each in choices if generator.random() < 0.12 for k, v in each.items()}
+    options = {k: v for each in choices if generator.random() < 0.07 for k, v in each.items()}
     if kind == "odd":
         shapes = {"X": (4, 3), "group": (4,), "y": (4,)}
         arrays = {name: odd_array(generator, shape) for name, shape in shapes.items()}
         return "npz", saved(np.savez, **arrays), options
     suffix, make = {
-        "csv": ("csv", lambda: TABLE.replace(",", generator.choice(",,;\t ")).encode()),
+        "csv": ("csv", lambda: retyped(generator)),
         "gz": ("csv.gz", lambda: gzip.compress(TABLE.encode(), mtime=0)),
         "npy": ("npy", lambda: saved(np.save, X)),
         "sparse": ("npz", lambda: saved(sparse.save_npz, sparse.csr_array(X), False)),

@@ -40,7 +40,7 @@ def read(reader: str, path: Path, options: Options) -> Any:
     hidden = {name: None for name in list(sys.modules) if sys.modules.get(name, 0) is None}
     request = map(pickle.dumps, [(sys.path, hidden), (reader, path, options, seconds, memory)])
     # -P keeps the working directory, and so the user's files, off the path of imports.
-    command, environment = [sys.executable, "-P", "-c", _START], os.environ | _ENVIRONMENT
+    command, environment = [sys.executable, "-PWignore", "-c", _START], os.environ | _ENVIRONMENT
     child = subprocess.run(command, input=b"".join(request), capture_output=True, env=environment)
     if sys.platform != "win32" and child.returncode == -signal.SIGXCPU:
         raise ValueError(f"reading it took more than {seconds} seconds")

@@ -35,7 +35,7 @@ def read(path: Path, options: Options) -> Records:
                 plain, values = _old(path, version, options)
             else:
                 plain, values = _new(path, stack.enter_context(h5py.File(path, "r")), options)
-            found = sorted([*plain, *_arrays_of(values)], key=lambda each: not each.fault)
+            found = sorted([*_arrays_of(values), *plain], key=lambda each: not each.fault)
         variables = {each.name: each for each in found}.values()
         tables = [name for name, each in values.items() if hasattr(each, "columns")]
         has_matrix = any(each.parts or not each.is_vector for each in variables)
@@ -49,12 +49,14 @@ def _old(path: Path, version: int, options: Options) -> tuple[list[Variable], di
     if version:
         options.check_size("its variables", sum(_declared_bytes(path)))
     # Only SciPy reads the accents that it wrote; only mat-io reads objects, and MATLAB's emoji.
-    values: dict[str, Any] = {}
-    with contextlib.suppress(TypeError, ValueError):
-        values = matlab.loadmat(str(path))
-    named = {name: each for name, each in values.items() if type(each) is not matlab.MatlabOpaque}
-    is_whole = values and len(named) == len(values) and "__function_workspace__" not in values
-    return _arrays_of(named), {} if is_whole else _decoded(path, list(matio.whosmat(path)))
+    try:
+        plain = _arrays_of(matlab.loadmat(str(path)))
+    except (TypeError, ValueError):
+        plain = _arrays_of(_decoded(matlab.loadmat, path, list(matio.whosmat(path))))
+    sound = {each.name for each in plain if not each.fault}
+    names = [n for n in matio.whosmat(path) if n not in sound] if len(sound) < len(plain) else []
+    # SciPy before 1.18 calls every object "None".
+    return [v for v in plain if v.name != "None"], _decoded(matio.load_from_mat, path, names)
 
 
 def _declared_bytes(path: Path) -> Iterator[int]:
@@ -85,22 +87,27 @@ def _new(path: Path, file: h5py.File, options: Options) -> tuple[list[Variable],
                     names.append(name)
         except ReadError as error:
             plain.append(Variable(name, (), "other", fault=error))
-    return plain, _decoded(path, names)
+    return plain, _decoded(matio.load_from_mat, path, names)
 
 
 def _plain(name: str, item: Any) -> Iterator[Variable | None]:
-    """Yield the numeric arrays in an item, without loading them, and None for anything else."""
+    """Yield the arrays in an item, without loading them, and None for anything else."""
     marks = getattr(item, "attrs", {})
-    is_text = marks.get("MATLAB_class") in (b"char", "char")
-    if is_text or any(map(marks.get, _MARKS)) or getattr(item, "dtype", "") == np.object_:
+    if any(map(marks.get, _MARKS)) or getattr(item, "dtype", None) == np.object_:
         yield None
     elif isinstance(item, h5py.Group):
         for key in item:
             yield from _plain(f"{name}.{key}", _hdf5.member(item, key))
     else:
-        stored = _hdf5.variable(name, item)
+        stored, is_text = _hdf5.variable(name, item), marks.get("MATLAB_class") in (b"char", "char")
         # HDF5 is row-major, so MATLAB writes the axes in reverse.
-        yield replace(stored, shape=stored.shape[::-1], loader=lambda: stored.load().T)
+        array = replace(stored, shape=stored.shape[::-1], loader=lambda: stored.load().T)
+        text = replace(array, shape=array.shape[:1], kind="text", loader=lambda: _text(array))
+        yield text if is_text else array
+
+
+def _text(codes: Variable) -> list[str]:
+    return [row.astype("<u2").tobytes().decode("utf-16-le").rstrip() for row in codes.load()]
 
 
 def _extent(item: Any, options: Options) -> int:
@@ -115,15 +122,14 @@ def _extent(item: Any, options: Options) -> int:
     return n_bytes + sum(_extent(item.file[reference], options) for reference in item[()].flat)
 
 
-def _decoded(path: Path, names: list[str]) -> dict[str, Any]:
+def _decoded(load: Any, path: Path, names: list[str]) -> dict[str, Any]:
     """Load variables, halving the list so that a faulty one costs no other."""
     try:
         with decoding(listing(map(show, names))):
-            settings = {"variable_names": list(names), "spmatrix": False}
-            return dict(matio.load_from_mat(path, **settings)) if names else {}
+            return dict(load(path, variable_names=list(names), spmatrix=False)) if names else {}
     except ReadError as error:
         if half := len(names) // 2:
-            return _decoded(path, names[:half]) | _decoded(path, names[half:])
+            return _decoded(load, path, names[:half]) | _decoded(load, path, names[half:])
         return {names[0]: Variable(names[0], (), "other", fault=error)}
 
 

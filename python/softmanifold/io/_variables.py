@@ -95,7 +95,7 @@ def of_xarray(prefix: str, dataset: Any) -> Iterator[Variable]:
 
 def of_parts(name: str, shape: tuple[int, ...], parts: Sequence[Variable]) -> Variable:
     """Describe a list of arrays; if each is one name or number, as an array of those."""
-    n_bytes = sum(part.n_bytes for part in parts)
+    n_bytes, fault = sum(v.n_bytes for v in parts), next((v.fault for v in parts if v.fault), None)
     if not parts or any(part.size > 1 for part in parts):
         return Variable(name, shape, "list", n_bytes=n_bytes, parts=parts)
     is_text = any(part.kind == "text" for part in parts)
@@ -104,7 +104,7 @@ def of_parts(name: str, shape: tuple[int, ...], parts: Sequence[Variable]) -> Va
         values = [part.load().item() if part.size else "" if is_text else np.nan for part in parts]
         return np.array(values).reshape(shape, order="F")
 
-    return Variable(name, shape, "text" if is_text else "numbers", load, n_bytes)
+    return Variable(name, shape, "text" if is_text else "numbers", load, n_bytes, fault=fault)
 
 
 class Contents:
