@@ -95,7 +95,7 @@ def of_xarray(prefix: str, dataset: Any) -> Iterator[Variable]:
 
 def of_parts(name: str, shape: tuple[int, ...], parts: Sequence[Variable]) -> Variable:
     """Describe a list of arrays; if each is one name or number, as an array of those."""
-    n_bytes = sum(part.n_bytes for part in parts)
+    n_bytes, fault = sum(v.n_bytes for v in parts), next((v.fault for v in parts if v.fault), None)
     if not parts or any(part.size > 1 for part in parts):
         return Variable(name, shape, "list", n_bytes=n_bytes, parts=parts)
     is_text = any(part.kind == "text" for part in parts)
@@ -104,7 +104,7 @@ def of_parts(name: str, shape: tuple[int, ...], parts: Sequence[Variable]) -> Va
         values = [part.load().item() if part.size else "" if is_text else np.nan for part in parts]
         return np.array(values).reshape(shape, order="F")
 
-    return Variable(name, shape, "text" if is_text else "numbers", load, n_bytes)
+    return Variable(name, shape, "text" if is_text else "numbers", load, n_bytes, fault=fault)
 
 
 class Contents:
@@ -147,9 +147,9 @@ class Contents:
     def only(self, option: str, found: list[Variable], near: Variable | None = None) -> Variable:
         """Return the one candidate, or the one stored closest to `near`, or ask the user."""
         if near:
-            shared = [len(_containers(v) & _containers(near)) for v in found]
-            most = max(shared)
-            found = [v for v, length in zip(found, shared, strict=True) if length == most]
+            places = [near.name[: mark.end()] for mark in re.finditer(r"[./]", near.name)]
+            inside = ([v for v in found if v.name.startswith(place)] for place in places[::-1])
+            found = next(filter(None, inside), found)
         if len({v.address or v for v in found}) == 1:
             return found[0].readable()
         distinct = dict.fromkeys(show(_SUBSCRIPT.sub("", v.name)) for v in found)
@@ -170,7 +170,3 @@ class Contents:
             if found := [variable for variable, name in full if name.endswith(ends)]:
                 break
         return found
-
-
-def _containers(variable: Variable) -> set[str]:
-    return {variable.name[: mark.start()] for mark in re.finditer(r"[./]", variable.name)}
