@@ -77,6 +77,12 @@ def test_columns_with_no_known_name_go_by_position_with_a_warning():
     assert sm.Classifier(NAMED.weights).predict(TABLE).tolist() == [1, -1]
 
 
+def test_names_that_all_differ_in_letter_case_are_still_matched():
+    classifier = sm.Classifier([1, 10], feature_names=("a", "b"))
+    with pytest.warns(UserWarning, match="regardless of letter case"):
+        assert classifier.decision_function(pd.DataFrame({"B": [2], "A": [3]})) == 23
+
+
 @pytest.mark.parametrize(
     ("columns", "message"),
     [

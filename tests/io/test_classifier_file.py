@@ -150,6 +150,14 @@ def test_a_damaged_file_is_refused(path, content):
         sm.Classifier.load(path)
 
 
+@pytest.mark.parametrize("content", [b" " * 200_000, b"[" + b"[]," * 10_000], ids=["long", "lists"])
+def test_what_would_not_fit_in_memory_is_not_parsed(path, monkeypatch, content):
+    monkeypatch.setattr("softmanifold._base._checks.memory_limit", lambda: 1e6)
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="reading it would need"):
+        sm.Classifier.load(path)
+
+
 def test_what_could_not_be_loaded_is_not_saved(path):
     with pytest.raises(ValueError, match="classes must be"):
         sm.Classifier([1.0], classes=(None, 1)).save(path)

@@ -90,7 +90,7 @@ class Classifier:
         X : array_like, shape (n, N) or (N,)
             If the classifier has `feature_names`, a table that has them all gives those columns,
             in whatever order. One with only some is refused, and one with none goes by position,
-            with a warning.
+            with a warning. Letter case is ignored, with a warning, only if no name matches exactly.
 
         Returns
         -------
@@ -185,6 +185,14 @@ class Classifier:
         found = [clean(str(column)) for column in columns]
         if found == wanted:
             return None
+        if set(wanted).isdisjoint(found) and set(map(str.lower, wanted)) & set(
+            map(str.lower, found)
+        ):
+            warnings.warn(
+                f"the columns of {name} are matched to the features regardless of letter case",
+                stacklevel=4,
+            )
+            wanted, found = list(map(str.lower, wanted)), list(map(str.lower, found))
         places = {column: place for place, column in enumerate(found)}
         missing = [feature for feature in wanted if feature not in places]
         if len(missing) == len(wanted):

@@ -53,7 +53,11 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
 @click.option(
     "--participation/--no-participation", default=True, help="Compute the participation ratio."
 )
-@click.option("--predict/--no-predict", default=True, help="Predict errors and recommend a c.")
+@click.option(
+    "--predict/--no-predict",
+    default=True,
+    help="Predict errors under random labels, and recommend a c.",
+)
 @click.option(
     "--alpha",
     type=float,

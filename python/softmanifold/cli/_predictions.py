@@ -12,7 +12,7 @@ from softmanifold.analysis._report import count
 from softmanifold.cli._classes import matching
 from softmanifold.cli._program import warn
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import listing, show
+from softmanifold.io._names import fold, listing, show
 
 
 def table(classifier: Classifier, rows: Records, file: str) -> pd.DataFrame:
@@ -40,10 +40,11 @@ def table(classifier: Classifier, rows: Records, file: str) -> pd.DataFrame:
 def result(classifier: Classifier, rows: Records, table: pd.DataFrame) -> dict[str, Any]:
     """Return the object that ``--json`` prints."""
     counts = Counter(table["prediction"])
+    wanted, found = (set(map(fold, each.feature_names or ())) for each in (classifier, rows))
     return {
         "n_samples": len(table),
         "n_features": rows.X.shape[1],
-        "by_name": not set(classifier.feature_names or ()).isdisjoint(rows.feature_names or ()),
+        "by_name": bool(wanted & found),
         "classes": classifier.classes,
         "counts": [counts[name] for name in classifier.classes],
         **_errors(classifier, table),
