@@ -11,7 +11,7 @@ import scipy.io.matlab
 from scipy import sparse
 
 import softmanifold as sm
-from support.recordings import MATLAB, save, struct_array
+from support.recordings import MATLAB, cell, save, struct_array
 
 pytestmark = pytest.mark.usefixtures("_in_process")
 
@@ -125,6 +125,11 @@ def test_a_huge_field_that_is_not_used_is_not_loaded(tmp_path):
     with h5py.File(path, "a") as file:
         file.create_dataset("day/voltage", (4, 10**12), float, chunks=(1, 1000))
     assert np.array_equal(sm.io.read_samples(path).samples.X, X)
+
+
+def test_a_field_that_cannot_be_decoded_costs_no_other(tmp_path):
+    path = save(tmp_path, "mat-v7.3", day={"X": X, "group": cell(["a", "a", "b"]), "note": "😀"})
+    assert sm.io.read_samples(path).samples.groups.tolist() == ["a", "a", "b"]
 
 
 def test_octaves_text_is_not_called_damaged(tmp_path):

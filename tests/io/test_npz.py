@@ -93,6 +93,12 @@ def test_a_fault_is_named(read, changes, message):
         read(changes)
 
 
+def test_labels_can_do_without_groups(path):
+    np.savez(path, X=X, y=[1, 1, 0, 0], trials=np.array({"group": "pickled"}))
+    with pytest.warns(UserWarning, match="each sample is a manifold, unless .* 'trials' holds"):
+        assert sm.io.read_samples(path, label=True).labels == {0: 1, 1: 1, 2: 0, 3: 0}
+
+
 def test_options_for_tables_are_refused(read):
     with pytest.raises(ValueError, match="use ignore= only with other kinds"):
         read({}, ignore="y")

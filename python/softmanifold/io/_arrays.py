@@ -97,6 +97,8 @@ def _default_group(
     fitting = (v for v in contents.variables if v.is_vector and v.size in matrix.shape)
     found = [v for v in fitting if v.entry in (None, matrix.entry) and v not in (matrix, label)]
     if options.features is not None or (label and not found):
+        faults = (v.fault for v in contents.variables if v.fault and options.label)
+        notes += [f"each sample is a manifold, unless this hides the groups: {f}" for f in faults]
         return []
     if not found:
         raise contents.error(f"nothing groups the samples of {matrix}", "group")

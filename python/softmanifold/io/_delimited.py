@@ -74,7 +74,8 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
             raise ValueError(f"{cause} ({error}); {FORMATS}") from None
         cause = f"it is not {codecs.lookup(encoding).name.removesuffix('-sig')} text"
         advice = "if it is text in another, such as cp1252 or utf-16"
-        raise OptionError(cause, "encoding", advice) from None
+        null = f"{error}, so " if type(error) is UnicodeError else ""
+        raise OptionError(null + cause, "encoding", advice) from None
 
 
 def _opening(lines: Iterator[str]) -> Iterator[str]:

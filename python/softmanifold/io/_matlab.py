@@ -75,13 +75,13 @@ def _declared_bytes(path: Path) -> Iterator[int]:
 
 def _new(path: Path, file: h5py.File, options: Options) -> tuple[list[Variable], dict[str, Any]]:
     """List the plain arrays of a -v7.3 file, and load the variables that hold anything else."""
-    plain, names = [], []
+    plain, names = list[Variable](), []
     shared = _extent(_hdf5.member(file, "#subsystem#"), options) if "#subsystem#" in file else 0
     for name in (name for name in file if not name.startswith("#")):
-        members = list(_plain(name, item := _hdf5.member(file, name)))
-        plain += [each for each in members if each]
         try:
             with decoding(show(name)):
+                members = list(_plain(name, item := _hdf5.member(file, name)))
+                plain += filter(None, members)
                 if not all(members):
                     options.check_size(show(name), shared + _extent(item, options))
                     names.append(name)
@@ -90,12 +90,20 @@ def _new(path: Path, file: h5py.File, options: Options) -> tuple[list[Variable],
     return plain, _decoded(matio.load_from_mat, path, names)
 
 
-def _plain(name: str, item: Any) -> Iterator[Variable | None]:
-    """Yield the arrays in an item, without loading them, and None for anything else."""
-    marks = getattr(item, "attrs", {})
-    if any(map(marks.get, _MARKS)) or getattr(item, "dtype", None) == np.object_:
+def _plain(name: str, item: Any, is_part: bool = False) -> Iterator[Variable | None]:
+    """Yield the arrays in an item, and cells of arrays, unloaded; and None for anything else."""
+    marks, is_group = getattr(item, "attrs", {}), isinstance(item, h5py.Group)
+    has_references = getattr(item, "dtype", None) == np.object_
+    if any(map(marks.get, _MARKS)) or (is_part and (has_references or is_group)):
         yield None
-    elif isinstance(item, h5py.Group):
+    elif has_references:
+        is_cell = "MATLAB_class" in marks and _hdf5.variable(name, item).n_bytes in range(
+            1, 1 << 23
+        )
+        items = enumerate((item.file[each] for each in item[()].flat) if is_cell else (), 1)
+        parts: Any = [next(_plain(f"{name}{{{at}}}", each, True)) for at, each in items]
+        yield _variables.of_parts(name, item.shape[::-1], parts) if parts and all(parts) else None
+    elif is_group:
         for key in item:
             yield from _plain(f"{name}.{key}", _hdf5.member(item, key))
     else:
