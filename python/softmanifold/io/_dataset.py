@@ -105,10 +105,10 @@ def usable(records: Records, options: Options) -> Records:
     is_padding = np.isnan(np.fmax.reduce(records.X, axis=1))
     if is_padding.all():
         raise ValueError("it has no samples: the features of every row are missing")
-    if not options.label and not np.all(_is_named(records.labels)):
-        records = replace(records, labels=None)
     is_named = np.ones(len(is_padding), dtype=bool)
-    for what, vector in [*(("group", each) for each in records.groups), ("label", records.labels)]:
+    naming = [*(("group", each) for each in records.groups), ("label", records.labels)]
+    # Plain rows make no manifolds, so they can do without names.
+    for what, vector in naming if options.features is None else []:
         is_named &= _is_named(vector)
         if not options.drop_missing and len(rows := np.flatnonzero(~is_named & ~is_padding)):
             cause = f"{records.place(rows[0])} has features but no {what}"
@@ -126,7 +126,8 @@ def usable(records: Records, options: Options) -> Records:
         raise OptionError(cause, "drop_missing", "to drop such features, and then such samples")
     if not kept.any():
         raise ValueError("no sample is left: each has a missing value")
-    if records.groups and len(lost := np.flatnonzero(is_named & ~kept)):
+    lost = np.flatnonzero(is_named & ~kept)
+    if options.features is None and records.groups and len(lost):
         groups = records.manifolds()
         left = set(groups[kept].tolist())
         empty = {groups.item(row): row for row in lost[::-1] if groups.item(row) not in left}
