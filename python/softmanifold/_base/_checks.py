@@ -1,6 +1,7 @@
 """Argument checks. Each error names the argument, its value and the cause."""
 
 import contextlib
+import io
 import math
 import numbers
 import os
@@ -67,6 +68,30 @@ def choice(name: str, value: object, options: Sequence[str]) -> str:
     return value
 
 
+def name(option: str, value: object) -> str:
+    """Return the name of a column or an array."""
+    if not isinstance(value, str):
+        raise ValueError(f"{option} must be a name, got {value!r}")
+    return value
+
+
+def names(option: str, value: object) -> tuple[str, ...]:
+    """Return one name or several, without repeats."""
+    given = [value] if isinstance(value, str) else value
+    if not isinstance(given, Sequence) or not all(isinstance(each, str) for each in given):
+        raise ValueError(f"{option} must be a name or a sequence of names, got {value!r}")
+    return tuple(dict.fromkeys(given))
+
+
+def text_encoding(name: str, value: str) -> str:
+    """Return the name of an encoding of text."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(), encoding=value).encoding
+    except (LookupError, TypeError):
+        examples = "such as 'utf-8' or 'cp1252'"
+        raise ValueError(f"{name} must name a text encoding, {examples}, got {value!r}") from None
+
+
 def thread_count(n_threads: object) -> int:
     """Return the number of threads to use; None means every core this process may run on."""
     n_threads = JOB_THREADS.get() if n_threads is None else n_threads
@@ -108,7 +133,7 @@ def without_tensors(name: str, value: Any) -> Any:
 def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
     """Return an array of real numbers, in the type it came in."""
     value = without_tensors(name, value)
-    if np.ma.is_masked(value):
+    if _has_mask(value):
         raise ValueError(f"{name} has masked entries; fill or remove them first")
     try:
         array = np.asarray(value)
@@ -122,6 +147,13 @@ def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
             f"with dtype {array.dtype}"
         )
     return array
+
+
+def _has_mask(value: object) -> bool:
+    """Look inside lists too, whose items' masks NumPy would drop."""
+    if isinstance(value, list | tuple):
+        return any(_has_mask(item) for item in value if not isinstance(item, float | int))
+    return bool(np.ma.is_masked(value))
 
 
 def data_array(name: str, value: ArrayLike, axes: Sequence[str]) -> Data:

@@ -1,10 +1,16 @@
 """Finds columns by name, and shows names in messages."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from softmanifold._base._text import clean
 from softmanifold.io._options import OptionError, Options
 
 # In order of preference: beside a column "label", a column "y" is likely to be a coordinate.
@@ -18,21 +24,30 @@ PURPOSE = {
     "label": "that holds the classes",
     "matrix": "that holds the samples",
     "ignore": "to leave out",
+    "event": "that holds a time for each trial",
 }
+FORMATS = (
+    "what can be read is text tables, .xlsx, .xls, .ods, .parquet, .npy, .npz, .safetensors, .h5, "
+    ".nc, .nwb and .mat, each also with .gz, .bz2 or .xz after it"
+)
 _LONGEST_SHOWN = 60
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
-
-
-def clean(text: str) -> str:
-    """Remove the differences that nobody can see: kinds of space, and how accents are coded."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
-    return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """Return the form in which names are compared when none matches exactly."""
     return unicodedata.normalize("NFKC", clean(text)).casefold()
+
+
+def typed_names(values: Any) -> NDArray[Any]:
+    """Return numbers with NaN for a missing one, or else text with an empty one."""
+    import pandas as pd
+
+    column = pd.Series(values, dtype=object)
+    is_missing = column.isna().to_numpy()
+    if (present := column[~is_missing].infer_objects()).dtype.kind in "biuf":
+        return np.array(column.where(~is_missing), float) if is_missing.any() else np.array(present)
+    texts = (os.fsdecode(name) if isinstance(name, bytes) else str(name) for name in column)
+    return np.where(is_missing, "", np.array(list(map(clean, texts)), dtype=object))
 
 
 def show(value: object) -> str:
@@ -50,74 +65,51 @@ def listing(items: Iterable[str], limit: int = 20) -> str:
     return ", ".join(shown)
 
 
-def header_names(options: Options) -> list[set[str]]:
-    """Return the folded names that would do for each column that a header should have."""
-    given = [*options.group, *options.ignore, *filter(None, [options.label_name])]
-    unnamed = ["group"] * (not options.group) + ["label"] * (options.label is True)
-    usual = [{name for names in USUAL[option] for name in names} for option in unnamed]
-    return [{fold(name)} for name in given] + usual
-
-
 @dataclass(frozen=True)
 class Catalogue:
-    """The columns of a table.
-
-    Attributes
-    ----------
-    names : sequence of str
-    contents : str
-        Tells the user what there is to choose from.
-    """
+    """The names of a table's columns. In a message, `where` introduces their list."""
 
     names: Sequence[str]
-    contents: str
+    where: str
 
-    def every(self, option: str, name: str) -> list[int]:
-        """Return the positions of a name, of which there is at least one."""
-        exact = [index for index, other in enumerate(self.names) if other == clean(name)]
-        if found := exact or self.matches([name]) or self._fitting(name):
-            return found
-        hint = ", giving each name separately" if "," in name else ""
-        raise self._error(f"it has no column {show(name)}", option, hint)
+    def __str__(self) -> str:
+        return f"{self.where} {listing(map(show, self.names))}"
 
-    def one(self, option: str, name: str | None) -> int:
-        """Return the position of a name; without one, of the usual name for this option."""
-        if name is None:
-            return self._usual(option)
-        return self._only(self.every(option, name))
-
-    def groups(self, options: Options) -> list[int]:
-        """Return the positions of the names that together identify a manifold."""
-        return [self.one("group", name) for name in options.group] or [self._usual("group")]
-
-    def _usual(self, option: str) -> int:
-        for names in USUAL[option]:
-            found = self.matches(names)
-            candidates = dict.fromkeys(show(self.names[index]) for index in found)
-            if len(candidates) > 1:
-                raise self._error(f"it has both {' and '.join(candidates)}", option)
-            if found:
-                return self._only(found)
-        raise self._error(f"it has no column {USUAL[option][0][0]!r}", option)
-
-    def matches(self, names: Sequence[str]) -> list[int]:
+    def matches(self, names: Iterable[str]) -> list[int]:
         """Return the positions of any of these names, whatever their letter case."""
         wanted = set(map(fold, names))
         return [index for index, name in enumerate(self.names) if fold(name) in wanted]
 
-    def _fitting(self, pattern: str) -> list[int]:
-        expression = re.compile(".*".join(map(re.escape, fold(pattern).split("*"))))
-        return [index for index, name in enumerate(self.names) if expression.fullmatch(fold(name))]
+    def every(self, option: str, name: str) -> list[int]:
+        """Return the positions of a name or a pattern, of which there is at least one."""
+        exact = [index for index, other in enumerate(self.names) if other == clean(name)]
+        pattern = re.compile(".*".join(map(re.escape, fold(name).split("*"))))
+        fitting = (index for index, text in enumerate(self.names) if pattern.fullmatch(fold(text)))
+        if found := exact or self.matches([name]) or list(fitting):
+            return found
+        hint = ", giving each name separately" if "," in name else ""
+        raise self.error(f"it has no column {show(name)}", option, hint)
 
-    def _only(self, found: list[int]) -> int:
+    def one(self, option: str, name: str | None, required: bool = True) -> list[int]:
+        """Return the position of a name or, without one, of any usual name for this option."""
+        usual = filter(None, map(self.matches, USUAL.get(option, [])))
+        found = self.every(option, name) if name else next(usual, [])
+        if required and not found:
+            raise self.error(f"it has no column {USUAL[option][0][0]!r}", option)
+        if len(distinct := dict.fromkeys(show(self.names[index]) for index in found)) > 1:
+            raise self.error(f"it has both {' and '.join([*distinct][:6])}", option)
         if len(found) > 1:
-            positions = listing(str(index + 1) for index in found)
-            raise ValueError(
-                f"columns {positions} share the name {show(self.names[found[0]])}; "
-                "rename all but one"
-            )
-        return found[0]
+            places = listing(str(index + 1) for index in found)
+            raise ValueError(f"columns {places} share the name {listing(distinct)}; rename one")
+        return found
 
-    def _error(self, cause: str, option: str, hint: str = "") -> OptionError:
+    def naming(self, options: Options) -> tuple[list[int], list[int]]:
+        """Return the positions of the groups, and of the label if it is wanted."""
+        groups = [column for name in options.group for column in self.one("group", name)]
+        # Labelled samples can do without groups: each is then a manifold.
+        groups = groups or self.one("group", None, not options.label and options.features is None)
+        return groups, self.one("label", options.label_name) if options.label else []
+
+    def error(self, cause: str, option: str, hint: str = "") -> OptionError:
         advice = f"to name the column {PURPOSE[option]}{hint}"
-        return OptionError(f"{cause} ({self.contents})", option, advice)
+        return OptionError(f"{cause} ({self})", option, advice)
