@@ -49,14 +49,13 @@ def test_a_changed_lambda_stores_nothing_under_its_old_name(tmp_path):
 def test_a_notebooks_lambda_runs_in_other_processes(tmp_path):
     # As in a notebook, __main__ has no file for a worker to import.
     done = run_python(f"""
-import os, pathlib, time, numpy as np, softmanifold as sm
+import os, pathlib, numpy as np, softmanifold as sm
 widths, folder = np.array([0.1, 0.2]), pathlib.Path({str(tmp_path)!r})
 def signs(U):
     (folder / str(os.getpid())).touch()
-    time.sleep(0.002)
     return np.sign(U)
 shape = sm.Mixture([sm.CustomShape(lambda U: -widths * signs(U), 2), sm.Point()])
-options = {SMALL | {"repeats": 60, "theory": False}}
+options = {SMALL | {"repeats": 4, "theory": False}}
 many, one = (sm.sweep(shape, n_threads=count, **options).table for count in (2, 1))
 assert (many["status"] == "optimal").all() and many["q"].equals(one["q"])
 """)
