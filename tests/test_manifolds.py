@@ -87,7 +87,12 @@ def test_worst_points_are_the_lowest_points_of_their_sets(kind):
         (CENTERS, AXES, [DISC, sm.Point(), DISC], r"axes\[1\] must have shape \(0, 4\)"),
         (CENTERS, AXES, [DISC], "shape must have one entry for each of the 3 rows"),
         (CENTERS, AXES, sm.Sphere(1, 2.5), "fractional dim"),
-        (CENTERS, AXES, sm.Mixture([DISC]), "shape takes Point, Sphere, Ellipsoid or Cloud"),
+        (
+            CENTERS,
+            AXES,
+            sm.Mixture([DISC]),
+            "shape takes Point, Sphere, Ellipsoid, Cloud or CustomShape",
+        ),
     ],
 )
 def test_bad_manifolds_are_refused(centers, axes, shape, message):

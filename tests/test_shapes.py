@@ -117,7 +117,11 @@ def test_mixture_weights_sum_to_one():
         (sm.Cloud.power_law, (10**15, 1, 3, 1), "would need"),
         (sm.Cloud.power_law, (5, 1, 3, 1, -1), "seed must be an integer"),
         (sm.Mixture, ([],), "shapes must not be empty"),
-        (sm.Mixture, ([sm.Point(), 3],), "takes Point, Sphere, Ellipsoid or Cloud, got 3"),
+        (
+            sm.Mixture,
+            ([sm.Point(), 3],),
+            "takes Point, Sphere, Ellipsoid, Cloud or CustomShape, got 3",
+        ),
         (sm.Mixture, ([sm.Point()], [1, 2]), "weights must have one entry per shape"),
         (sm.Mixture, ([sm.Point()] * 2, [2, -1]), "weights must be non-negative"),
         (sm.Mixture, ([sm.Point()], [0]), "not all 0"),

@@ -31,7 +31,9 @@ def test_a_store_knows_a_shape_by_its_points(tmp_path):
     sm.sweep(sm.CustomShape(fresh, 3, "box"), **options | {"store": None})
     assert len(rewritten.sizes) < len(fresh.sizes) / 2
 
-    wider = sm.sweep(box(0.3, 3), **options).table
+    with pytest.raises(ValueError, match="holds a different study"):
+        sm.sweep(box(0.3, 3), **options)
+    wider = sm.sweep([box(0.1, 3), box(0.3, 3)], **options).table[len(first) :]
     assert not np.isin(wider["q"], first["q"]).any()
     stored = sm.load(tmp_path / "study.db").table
     assert sorted(stored["q"]) == sorted([*first["q"], *wider["q"]])

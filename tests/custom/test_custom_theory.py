@@ -1,5 +1,7 @@
 """A user's shape in the theory: against its twin, a box's closed forms, and simulation."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -106,3 +108,13 @@ def test_what_has_no_theory_is_refused_by_name():
         sm.theory.predict(box(0.1, 3), 0.5, 1.0, "point")
     with pytest.raises(ValueError, match=r"points of CustomShape\('box'.*must not exceed 1e6"):
         sm.theory.predict(box(1e7, 3), 0.5, 1.0)
+
+
+def test_answers_that_never_settle_are_reported():
+    calls = itertools.count()
+
+    def swelling(U):
+        return -0.3 * U * (1 + 1e-3 * next(calls) * (len(U) < 10))
+
+    with pytest.raises(ValueError, match=r"ran out of turns on \d draws, with a relative gap"):
+        sm.theory.anchors(sm.CustomShape(swelling, 6), 1.0, 1.0, n_draws=4)

@@ -181,7 +181,9 @@ def max_margin(gram: Gram, y: Floats, c: float = np.inf) -> Solution:
     # a triangular factor is far from independent entries.
     scale = gram._norms[gram.matrix.diagonal().argmax()]
     method = "cutting-plane" if c == np.inf else "auto"
-    unit = solve(gram._points / scale, y, c * scale**2, method=method, n_threads=gram._n_threads)
+    unit = solve(
+        gram._points / scale, y, float(c * scale**2), method=method, n_threads=gram._n_threads
+    )
     return replace(unit, weights=unit.weights / scale, gap=float(unit.gap / scale**2))
 
 

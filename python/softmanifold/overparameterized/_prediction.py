@@ -155,7 +155,8 @@ class Shrinkage(NamedTuple):
         kept, lost = shares @ a, shares @ rest
         # Whichever of a and 1 − a is small has the digits.
         turned = shares @ (rest - lost if lost < 0.5 else a - kept) ** 2
-        return cls(counts @ a, counts @ squares, (counts - shares) @ squares, kept, lost, turned)
+        sums = counts @ a, counts @ squares, (counts - shares) @ squares, kept, lost, turned
+        return cls(*map(np.float64, sums))
 
     def risks(self, amplitude: float, gain: float, noise: float) -> tuple[float, ...]:
         """Return the fields of `Risks` for `gain` times the unit teacher plus noise, shrunk."""
@@ -173,7 +174,7 @@ def _predict(
     ridge, amplitude = effective_ridge(levels, counts, n), math.sqrt(signal.sum())
     a = Shrinkage.of(levels, counts, signal / signal.sum(), ridge)
     # n − Σa², without cancellation.
-    spare = counts @ (levels / (levels + ridge) * (ridge / (levels + ridge)))
+    spare = np.float64(counts @ (levels / (levels + ridge) * (ridge / (levels + ridge))))
     binary = label_gain(label_noise)
     return [
         a.risks(amplitude, gain, (gain**2 * (a.lost**2 + a.turned) + variance) / spare)
