@@ -71,6 +71,7 @@ def test_a_file_that_crashes_scipy(tmp_path):
     ("body", "message"),
     [
         ("__import__('os').abort()", "crashed"),
+        ("{}['key']", r"its reader failed \(KeyError"),
         ("while True: pass", "took more than 2 seconds"),
         ("bytearray(2 * 10**9)", "takes more memory than"),
     ],

@@ -60,7 +60,9 @@ def test_spike_counts_raise_no_doubt(rate, n_features):
 
 def test_missing_values_are_counted_and_can_be_dropped():
     frame = changed([3, 8], "ad", np.nan).assign(b=np.nan).reindex(range(37))
-    counted = r"40 values in all: 1 whole feature \(column 'b'\) and single values of 2 samples"
+    counted = (
+        r"40 missing values in all: 1 whole feature \(column 'b'\) and single values of 2 samples"
+    )
     with pytest.raises(ValueError, match=f"{counted}; use drop_missing="):
         read(frame)
     dataset = read(frame, drop_missing=True)

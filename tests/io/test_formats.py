@@ -65,7 +65,7 @@ def test_an_xarray_as_in_brain_score():
     for source in (RATES, RATES.set_index(presentation=["object", "image"]), RATES[:, :, 0].T):
         assert_same(read(source, group="object"))
     assert_same(read(RATES.rename(object="group").to_dataset(name="rates")))
-    with pytest.raises(ValueError, match="along 'neuroid', 'presentation', 'time_bin'.*use axes="):
+    with pytest.raises(ValueError, match=r"along 'neuroid', 'presentation', 'time_bin'.*use axes="):
         read(xr.concat([RATES, RATES], "time_bin"), group="object")
 
 
@@ -109,7 +109,7 @@ def test_a_compression_plug_in_is_loaded_or_named(tmp_path, monkeypatch):
         file["group"] = INDEX
     assert_same(read(tmp_path / "a.h5"), INDEX)
     monkeypatch.setitem(sys.modules, "hdf5plugin", None)
-    with pytest.raises(ValueError, match="plug-in .* pip install hdf5plugin"):
+    with pytest.raises(ValueError, match=r"plug-in .* pip install hdf5plugin"):
         read(tmp_path / "a.h5")
 
 

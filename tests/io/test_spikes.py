@@ -109,7 +109,7 @@ def test_what_was_not_observed_is_missing_and_not_zero(tmp_path):
     onsets = np.where(np.arange(24) == 3, np.nan, ONSETS)
     path = write(tmp_path / "gaps.nwb", onsets, STARTS[22], invalid=(STARTS[5], STARTS[6]))
     options = OPTIONS | {"window": (0, 0.5)}
-    with pytest.raises(ValueError, match="trial 22, column 'unit 100'.* of 2 samples; use drop"):
+    with pytest.raises(ValueError, match=r"trial 22, column 'unit 100'.* of 2 samples; use drop"):
         sm.io.read_samples(path, **options)
     kept = np.delete(ONSETS, [3, 5, 22, 23])
     dataset = sm.io.read_samples(path, drop_missing=True, **options)

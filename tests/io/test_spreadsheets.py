@@ -70,6 +70,11 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     assert_clean(read(tmp_path / "book.xlsx"))
 
 
+def test_an_open_document_sheet(tmp_path):
+    FRAME.to_excel(tmp_path / "book.ods", index=False, engine="odf")
+    assert_clean(read(tmp_path / "book.ods"))
+
+
 def test_a_strict_workbook(workbook, tmp_path):
     usual, strict = b"schemas.openxmlformats.org/%s/2006/", b"purl.oclc.org/ooxml/%s/"
     with (

@@ -115,7 +115,7 @@ def test_labelled_rows_with_no_group_are_each_a_manifold(read):
 
 
 def test_bytes_under_an_unknown_suffix_are_not_blamed_on_the_encoding(read):
-    with pytest.raises(ValueError, match="suffix '.rds' is unknown.*what can be read is") as caught:
+    with pytest.raises(ValueError, match=r"is unknown.*what can be read is") as caught:
         read(b"\x1f\x8b\x08\0", name="table.rds")
     assert "encoding" not in str(caught.value).split("rds'")[1]
 

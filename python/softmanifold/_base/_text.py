@@ -1,7 +1,9 @@
 """Compares users' names, and shows them where they could be taken for something else."""
 
 import unicodedata
+from collections.abc import Iterable
 
+_LONGEST_SHOWN = 60
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
 
@@ -10,6 +12,26 @@ def clean(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
     return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """Return the form in which names are compared when none matches exactly."""
+    return unicodedata.normalize("NFKC", clean(text)).casefold()
+
+
+def show(value: object) -> str:
+    """Quote a name or a cell, so that it stays short and on one line."""
+    text = repr(value)
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+
+
+def listing(items: Iterable[str], limit: int = 20) -> str:
+    """Join items. A long list keeps both ends, which is where label columns are."""
+    shown = list(items)
+    if len(shown) > limit:
+        half = limit // 2
+        shown = [*shown[:half], f"... {len(shown) - 2 * half} more ...", *shown[-half:]]
+    return ", ".join(shown)
 
 
 def printable(name: object, longest: int | None = None) -> str:

@@ -20,7 +20,7 @@ def in_order(name: str, value: ArrayLike) -> tuple[tuple[float, float], ...]:
         found = {(round(start, 9) + 0.0, round(stop, 9) + 0.0) for start, stop in pairs.tolist()}
         if all(-math.inf < start < stop < math.inf for start, stop in found):
             return tuple(sorted(found, key=lambda pair: (sum(pair), pair)))
-    raise ValueError(f"each {name} must be a start and a later stop, in seconds; got {value}")
+    raise ValueError(f"each {name} must be a start and a later stop, in seconds; got {value!r}")
 
 
 def window_name(start: float, stop: float) -> str:

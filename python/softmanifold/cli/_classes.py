@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from softmanifold._base._text import clean
+from softmanifold._base._text import clean, fold, listing, show
 from softmanifold._model._classifier import ClassName
 from softmanifold.io import _cells
-from softmanifold.io._names import fold, listing, show
 
 # Up to this many classes may well have one sample each.
 _FEW = 20

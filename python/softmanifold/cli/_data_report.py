@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from softmanifold._base._text import listing, show
 from softmanifold.analysis._report import count, sizes
 from softmanifold.io import Dataset
 from softmanifold.io._doubts import constant_features
-from softmanifold.io._names import listing, show
 
 
 def fields(dataset: Dataset) -> dict[str, Any]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from softmanifold._base._text import listing, show
 from softmanifold._model._fields import REGIMES
 from softmanifold._model._solution import Solution
 from softmanifold.analysis._report import count, estimate
 from softmanifold.cli import _data_report
 from softmanifold.io import Dataset
-from softmanifold.io._names import listing, show
 from softmanifold.svm._cross_validation import Choice
 from softmanifold.svm._task import Task
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from softmanifold._base._text import listing, show
 from softmanifold._model._classifier import Classifier
 from softmanifold.analysis._report import count
 from softmanifold.cli._classes import matching
 from softmanifold.cli._program import warn
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import listing, show
 
 
 def table(classifier: Classifier, rows: Records, file: str) -> pd.DataFrame:

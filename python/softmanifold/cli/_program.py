@@ -36,7 +36,8 @@ class Program(click.Group):
                 path = os.path.expandvars(os.path.expanduser(word))
                 is_pattern = option in _TAKE_PATTERNS
                 args += [word] if is_pattern else glob.glob(path, recursive=True) or [path]
-        return super().main(args, *rest, **settings | {"windows_expand_args": False})
+        settings["windows_expand_args"] = False
+        return super().main(args, *rest, **settings)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Parse the group's own options."""

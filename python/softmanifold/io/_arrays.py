@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Data
+from softmanifold._base._text import listing, show
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import listing, show, typed_names
+from softmanifold.io._names import typed_names
 from softmanifold.io._options import AXES, OptionError, Options
 from softmanifold.io._variables import Contents, Variable
 

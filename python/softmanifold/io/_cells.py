@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold._base._text import clean
-from softmanifold.io._names import show
+from softmanifold._base._text import clean, show
 from softmanifold.io._options import OptionError
 
 _MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "none")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softmanifold._base._checks import Data
+from softmanifold._base._text import listing, show
 from softmanifold._model._classifier import ClassName
 from softmanifold.analysis._report import count
 from softmanifold.io import _cells
-from softmanifold.io._names import listing, show
 from softmanifold.io._options import OptionError, Options
 from softmanifold.manifolds import Samples
 
@@ -121,8 +121,8 @@ def usable(records: Records, options: Options) -> Records:
         filled, dead = records.rows(~is_padding), np.flatnonzero(is_dead)
         faults = [f"{count(len(dead), 'whole feature')} ({records.name(dead)})"] * (len(dead) > 0)
         faults += [f"single values of {count(n_incomplete, 'sample')}"] * (n_incomplete > 0)
-        total = f"{count(np.isnan(filled.X).sum(), 'value')} in all: {' and '.join(faults)}"
-        cause = f"{_first(filled, np.isnan(filled.X))} is missing (NaN); missing are {total}"
+        total = f"{count(np.isnan(filled.X).sum(), 'missing value')} in all: {' and '.join(faults)}"
+        cause = f"{_first(filled, np.isnan(filled.X))} is missing (NaN); it has {total}"
         raise OptionError(cause, "drop_missing", "to drop such features, and then such samples")
     if not kept.any():
         raise ValueError("no sample is left: each has a missing value")

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softmanifold._base._text import fold, listing, show
 from softmanifold.analysis._report import count
 from softmanifold.io import _cells
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import fold, listing, show
 from softmanifold.manifolds import Samples
 
 # Fewer samples than this could well agree by chance.

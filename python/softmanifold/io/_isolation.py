@@ -72,8 +72,10 @@ def serve() -> None:
                 resource.setrlimit(kind, (limit if soft < 0 else min(limit, soft), hard))
     try:
         answer = pkgutil.resolve_name(reader)(path, options)
-    except Exception as error:
+    except (ValueError, OSError, MemoryError) as error:
         answer = MemoryError() if isinstance(error, MemoryError) else error
+    except Exception as error:
+        answer = ValueError(f"its reader failed ({repr(error)[:200]})")
     with output:
         pickle.dump(answer, output, protocol=5)
     # A library that has met a damaged file may crash while it cleans up.

@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 from scipy.io import matlab
 
+from softmanifold._base._text import listing, show
 from softmanifold.io import _arrays, _hdf5, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import listing, show
 from softmanifold.io._objects import frame
 from softmanifold.io._options import Options, ReadError, decoding
 from softmanifold.io._variables import Variable
@@ -147,7 +147,7 @@ def _arrays_of(values: dict[str, Any]) -> list[Variable]:
 
 def _flatten(name: str, value: Any, entry: int | None) -> Iterator[Variable]:
     """Yield every array under the name that MATLAB would use for it."""
-    items = value.ravel(order="F") if _is_container(value) else ()
+    items: Any = value.ravel(order="F") if _is_container(value) else ()
     if hasattr(value, "columns"):
         for key, column in value.items():
             yield replace(_variables.of_array(f"{name}.{key}", column), entry=entry)

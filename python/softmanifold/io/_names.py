@@ -1,8 +1,7 @@
-"""Finds columns by name, and shows names in messages."""
+"""Finds columns by name, and gives a column of names its type."""
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softmanifold._base._text import clean
+from softmanifold._base._text import clean, fold, listing, show
 from softmanifold.io._options import OptionError, Options
 
 # In order of preference: beside a column "label", a column "y" is likely to be a coordinate.
@@ -30,12 +29,6 @@ FORMATS = (
     "what can be read is text tables, .xlsx, .xls, .ods, .parquet, .npy, .npz, .safetensors, .h5, "
     ".nc, .nwb and .mat, each also with .gz, .bz2 or .xz after it"
 )
-_LONGEST_SHOWN = 60
-
-
-def fold(text: str) -> str:
-    """Return the form in which names are compared when none matches exactly."""
-    return unicodedata.normalize("NFKC", clean(text)).casefold()
 
 
 def typed_names(values: Any) -> NDArray[Any]:
@@ -48,21 +41,6 @@ def typed_names(values: Any) -> NDArray[Any]:
         return np.array(column.where(~is_missing), float) if is_missing.any() else np.array(present)
     texts = (os.fsdecode(name) if isinstance(name, bytes) else str(name) for name in column)
     return np.where(is_missing, "", np.array(list(map(clean, texts)), dtype=object))
-
-
-def show(value: object) -> str:
-    """Quote a name or a cell, so that it stays short and on one line."""
-    text = repr(value)
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
-
-
-def listing(items: Iterable[str], limit: int = 20) -> str:
-    """Join items. A long list keeps both ends, which is where label columns are."""
-    shown = list(items)
-    if len(shown) > limit:
-        half = limit // 2
-        shown = [*shown[:half], f"... {len(shown) - 2 * half} more ...", *shown[-half:]]
-    return ", ".join(shown)
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.lib import format as formats
 from scipy import sparse
 
+from softmanifold._base._text import show
 from softmanifold.io import _arrays, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import show
 from softmanifold.io._options import Options, decoding, need
 from softmanifold.io._variables import Variable
 
+# Beside "format", "shape" and "data", scipy.sparse.save_npz writes one of these.
+_SPARSE_INDICES = {"indptr", "row", "coords", "offsets"}
 _PICKLED = (
     "holds pickled Python objects, which are unsafe to load; save text as "
     "numpy.array(values, dtype=str), and arrays of unequal size with numpy.savez(file, *arrays)"
@@ -31,8 +33,7 @@ def npz(path: Path, options: Options) -> Records:
             archive = zipfile.ZipFile(file)
             members = {name[:-4]: name for name in archive.namelist() if name.endswith(".npy")}
             variables = [npy_variable(n, zipfile.Path(archive, at)) for n, at in members.items()]
-            # These are what scipy.sparse.save_npz writes for every sparse format.
-            if {"format", "shape", "data"} < set(members) and set(members) & {"indptr", "row"}:
+            if {"format", "shape", "data"} < set(members) and set(members) & _SPARSE_INDICES:
                 options.check_size("its arrays", sum(each.n_bytes for each in variables))
                 variables = [_variables.of_array("sparse matrix", sparse.load_npz(path))]
         return _arrays.read(variables, options)

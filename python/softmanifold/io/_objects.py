@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from softmanifold._base import _checks
+from softmanifold._base._text import show
 from softmanifold.io import _arrays, _variables
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import show, typed_names
+from softmanifold.io._names import typed_names
 from softmanifold.io._options import Options, decoding, need
 from softmanifold.io._table import Columns
 from softmanifold.io._variables import Variable

@@ -7,21 +7,23 @@ import numpy as np
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
+from softmanifold._base._text import show
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import Catalogue, show, typed_names
+from softmanifold.io._names import Catalogue, typed_names
 from softmanifold.io._options import OptionError, Options, decoding, need
 from softmanifold.io._variables import Variable
 
 # Times are sums of rounded numbers. A spike this near an edge counts as on it.
 _TICK = 1e-9
+_TABLES = ("units", "intervals")
 
 
 def are_wanted(variables: list[Variable], options: Options) -> bool:
     """Return whether spikes are asked for, or are all that the file has for each trial."""
     sizes = {variable.name: variable.size for variable in variables}
     n_trials = sizes.get("intervals/trials/id")
-    others = (v for v in variables if not v.name.startswith(("units/", "intervals/")))
-    has_matrix = options.matrix or any(not v.is_vector and n_trials in v.shape for v in others)
+    others = (v for v in variables if not v.is_vector and v.name.split("/")[0] not in _TABLES)
+    has_matrix = options.matrix or options.axes or any(n_trials in (None, *v.shape) for v in others)
     return any([options.window, options.event, "units/spike_times" in sizes and not has_matrix])
 
 

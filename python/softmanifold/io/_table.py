@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from softmanifold._base import _checks
-from softmanifold._base._text import clean
+from softmanifold._base._text import clean, fold, show
 from softmanifold.io import _cells
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import USUAL, Catalogue, fold, show
+from softmanifold.io._names import USUAL, Catalogue
 from softmanifold.io._options import OptionError, Options
 
 Row = tuple[int, list[str]]

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from softmanifold.io._names import PURPOSE, USUAL, fold, listing, show
+from softmanifold._base._text import fold, listing, show
+from softmanifold.io._names import PURPOSE, USUAL
 from softmanifold.io._options import OptionError, ReadError, decoding
 
 _MOST_VARIABLES = 100_000
@@ -74,7 +75,7 @@ def unreadable(name: str, cause: str, shape: tuple[int, ...] = ()) -> Variable:
 
 
 def of_array(name: str, value: Any) -> Variable:
-    if not sparse.issparse(value):
+    if not bool(sparse.issparse(value)):
         array = np.asarray(value)
         return stored(name, array.shape, array.dtype, lambda: array)
 

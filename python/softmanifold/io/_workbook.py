@@ -1,16 +1,17 @@
 """Turns a sheet of a workbook into a header and rows."""
 
+import contextlib
 import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime, time
 from pathlib import Path
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
+from softmanifold._base._text import fold, listing, show
 from softmanifold.io import _table
 from softmanifold.io._cells import Exact
 from softmanifold.io._dataset import Records
-from softmanifold.io._names import fold, listing, show
 from softmanifold.io._options import OptionError, Options, decoding
 from softmanifold.io._table import OPENING_LINES, Row
 
@@ -42,9 +43,13 @@ def read(path: Path, options: Options) -> Records:
 
 
 def _rows(sheet: CalamineSheet, limit: int | None) -> Iterator[Row]:
+    """Return the rows. A cell that is merged downwards holds for each of its rows."""
     rows = [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False, nrows=limit)]
-    # A cell that is merged downwards holds for each of its rows.
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+    merged = None
+    # The library knows which cells are merged only in .xlsx and .xls files.
+    with contextlib.suppress(CalamineError):
+        merged = sheet.merged_cell_ranges
+    for (top, column), (bottom, _) in merged or ():
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]
     return enumerate(rows, 1)
