@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from softmanifold._base._text import listing, show
+from softmanifold._base._text import fold, listing, show
 from softmanifold._model._classifier import Classifier
 from softmanifold.analysis._report import count
 from softmanifold.cli._classes import matching
