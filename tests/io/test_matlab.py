@@ -42,7 +42,7 @@ def test_a_sparse_matrix_and_padded_names(tmp_path):
     path = save(tmp_path, "mat-v7.3", unused=X)
     with h5py.File(path, "a") as file:
         file.update({"X/data": [1.0, 3, 2], "X/ir": [0, 2, 1], "X/jc": [0, 2, 3]})
-        file["X"].attrs.update(MATLAB_sparse=3, MATLAB_class=np.bytes_("double"))
+        file["X"].attrs["MATLAB_sparse"] = 3
         file["group"] = np.array([list(b"ox   "), list(b"ox   "), list(b"horse")], np.uint16).T
         file["group"].attrs["MATLAB_class"] = np.bytes_("char")
     for samples in (old, sm.io.read_samples(path).samples):

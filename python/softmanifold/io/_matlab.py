@@ -94,7 +94,9 @@ def _plain(name: str, item: Any, is_part: bool = False) -> Iterator[Variable | N
     """Yield the arrays in an item, and cells of arrays, unloaded; and None for anything else."""
     marks, is_group = getattr(item, "attrs", {}), isinstance(item, h5py.Group)
     has_references = getattr(item, "dtype", None) == np.object_
-    if any(map(marks.get, _MARKS)) or (is_part and (has_references or is_group)):
+    if is_group and "MATLAB_sparse" in marks and "data" in item:
+        yield _sparse(name, item)
+    elif any(map(marks.get, _MARKS)) or (is_part and (has_references or is_group)):
         yield None
     elif has_references:
         is_cell = "MATLAB_class" in marks and _hdf5.variable(name, item).n_bytes in range(
@@ -112,6 +114,18 @@ def _plain(name: str, item: Any, is_part: bool = False) -> Iterator[Variable | N
         array = replace(stored, shape=stored.shape[::-1], loader=lambda: stored.load().T)
         text = replace(array, shape=array.shape[:1], kind="text", loader=lambda: _text(array))
         yield text if is_text else array
+
+
+def _sparse(name: str, group: h5py.Group) -> Variable:
+    """List a sparse matrix, also one that lacks the class that mat-io asks for."""
+    parts = [_hdf5.variable(name, _hdf5.member(group, key)) for key in ("data", "ir", "jc")]
+    shape = int(group.attrs["MATLAB_sparse"]), parts[2].size - 1
+
+    def load() -> Any:
+        matrix = sparse.csc_array(tuple(part.load() for part in parts), shape=shape)
+        return _variables.of_array(name, matrix).load()
+
+    return _variables.stored(name, shape, group["data"].dtype, load)
 
 
 def _text(codes: Variable) -> list[str]:
