@@ -164,6 +164,16 @@ def test_point_slack_has_no_transition(panels):
     for ax in panels("point_against_manifold_slack")[:2]:
         manifold, point = (norm[-1] for _, norm in dots(ax))
         assert point > 0.1 > 10 * manifold
+        manifold, point = (norm[-1] for _, norm in curves(ax))
+        assert point > 0.1 > manifold == 0
+
+
+@pytest.mark.parametrize("name", ["fig09_methods", "point_against_manifold_slack"])
+def test_the_error_at_the_best_c_jumps_too(name, panels):
+    for alpha, error in curves(panels(name)[2])[-2:]:
+        step = np.argmax(error == 0.5)
+        assert error[step] - error[step - 1] > 0.05
+        assert alpha[step] < 1.002 * alpha[step - 1]
 
 
 def test_the_l1_penalty_has_the_same_transition(panels):

@@ -147,3 +147,13 @@ def test_manifold_error_is_the_share_of_slacks_above_one():
 def test_errors_work_when_an_array_of_labels_would_be_ambiguous():
     solution = solve(sm.Samples(np.eye(2), ["b", "a"]), {"a": 1, "b": -1})
     assert solution.sample_error() == solution.manifold_error() == 0
+
+
+def test_errors_take_several_noise_levels():
+    solution = sm.solve(*sm.draw(sm.Sphere(0.5, 3), 30, 40, seed=0), c=2)
+    for error in (solution.sample_error, solution.manifold_error):
+        assert isinstance(error(0.5), float)
+        assert error([[0, 0.5, 1]]).tolist() == [[error(0), error(0.5), error(1)]]
+        assert error(0) < error(1)
+        with pytest.raises(ValueError, match=r"sigma must be .* -1"):
+            error([1, -1])

@@ -100,10 +100,10 @@ double negative_probability(const PiecewiseField& field, double sigma) {
     }
     return normal_cdf(lower);
   }
-  std::array<double, 5> limits{-kRange, 0, 0, 0, kRange};
-  for (std::size_t i = 0; i < field.joints.size(); ++i) {
-    limits[i + 1] = std::clamp(field.joints[i], -kRange, kRange);
-  }
+  const auto joint = [&](std::size_t i) {
+    return std::max(-kRange, std::min(field.joints[i], kRange));
+  };
+  const std::array<double, 5> limits{-kRange, joint(0), joint(1), joint(2), kRange};
   double leading = kRange * kRange / 2;
   for (std::size_t i = 0; i < field.pieces.size(); ++i) {
     if (limits[i] < limits[i + 1]) {

@@ -29,7 +29,9 @@ class Shape:
 def sphere(radius: float, dim: int, /) -> Shape: ...
 def ellipsoid(radii: _Floats, /) -> Shape: ...
 def cloud(points: _Floats, /) -> Shape: ...
-def custom(worst_point: Callable[[_Floats], _Floats], reaches: _Floats, curved: bool, /) -> Shape: ...
+def custom(
+    worst_point: Callable[[_Floats], _Floats], reaches: _Floats, curved: bool, /
+) -> Shape: ...
 def loose_cloud(points: _Floats, /) -> Shape: ...
 def simplex(n_points: int, /) -> Shape: ...
 
@@ -173,8 +175,12 @@ class _Anchors:
 
 class Population:
     def __init__(self, n_replicates: int, loss: Loss, /) -> None: ...
-    def add_sphere(self, weight: float, norm: float, side: Side, radius: float, dim: float, /) -> None: ...
-    def add_sampled(self, weight: float, norm: float, side: Side, shape: Shape, draws: _Floats) -> None: ...
+    def add_sphere(
+        self, weight: float, norm: float, side: Side, radius: float, dim: float, /
+    ) -> None: ...
+    def add_sampled(
+        self, weight: float, norm: float, side: Side, shape: Shape, draws: _Floats
+    ) -> None: ...
     def measure(
         self, drive: float, ck: float, slopes: Slopes, tolerance: float, n_threads: int, /
     ) -> _Measurement: ...
@@ -192,10 +198,19 @@ class Population:
         /,
     ) -> _Saddle: ...
     def solve_exact(
-        self, limits: Capacities, alpha: _Floats, c: _Floats, tolerance: float, grain: int, n_threads: int, /
+        self,
+        limits: Capacities,
+        alpha: _Floats,
+        c: _Floats,
+        tolerance: float,
+        grain: int,
+        n_threads: int,
+        /,
     ) -> _Saddles: ...
 
-def feel(drive: _Floats, ck: _Floats, common: _Floats, loss: Loss, side: Side, norm: float, /) -> _Floats: ...
+def feel(
+    drive: _Floats, ck: _Floats, common: _Floats, loss: Loss, side: Side, norm: float, /
+) -> _Floats: ...
 def sphere_law(
     radius: float,
     dim: float,
@@ -207,7 +222,14 @@ def sphere_law(
     /,
 ) -> _Integrals: ...
 def anchors(
-    shape: Shape, draws: _Floats, drive: float, ck: float, cap: float, iterate: bool, n_threads: int, /
+    shape: Shape,
+    draws: _Floats,
+    drive: float,
+    ck: float,
+    cap: float,
+    iterate: bool,
+    n_threads: int,
+    /,
 ) -> _Anchors: ...
 
 # Measured data

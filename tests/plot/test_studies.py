@@ -72,12 +72,13 @@ def test_a_curve_follows_the_theory_through_its_peak_and_its_jump(y, ax):
     np.testing.assert_allclose(np.interp(alpha, *curves(ax)[0].T), exact, atol=0.01 * exact.max())
 
 
-def test_a_sampled_theory_is_joined_and_a_missing_one_left_out(ax):
-    cloud = sm.Cloud([[-0.5], [0.5]])
-    result = sm.sweep(cloud, [0.2, 0.4], 1, 20, 2, slack=["manifold", "point"], **QUIET)
-    lines = [line for line in sm.plot.sweep(result, ax).lines if line.get_linestyle() == "-"]
-    drawn = [line.get_ydata() for line in lines if len(line.get_xdata())]
-    np.testing.assert_allclose(drawn, [result.summary["q_theory"][:2]])
+def test_a_sampled_theory_is_joined_and_jumps_at_the_soft_capacity(ax):
+    cloud = sm.Cloud([[-1], [1]])
+    result = sm.sweep(cloud, [0.5, 2, 5], 1, 20, 1, slack=["manifold", "point"], **QUIET)
+    manifold, point = curves(sm.plot.sweep(result, ax, y="error", x="alpha"))
+    np.testing.assert_allclose(point[:, 1], result.summary["error_theory"][3:])
+    np.testing.assert_allclose(manifold[[0, 1, 4], 1], result.summary["error_theory"][:3])
+    np.testing.assert_allclose(manifold[2:4], [[2.964, 0.347], [2.964, 0.5]], rtol=0.02)
 
 
 def test_an_extrapolation_shows_each_limit_at_zero(sweep, ax):

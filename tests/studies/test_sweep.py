@@ -92,10 +92,14 @@ def test_beyond_the_soft_capacity_the_weights_vanish():
     assert row[["radius", "dimension"]].isna().all()
 
 
-def test_problems_without_a_theory_are_still_measured():
-    result = sweep(CLOUD, slack=["point", "center"], penalty=["l1", "l2"])
-    assert (result.summary["q"] > 0).all()
-    assert result.summary["q_theory"].notna().tolist() == [False, False, False, True]
+def test_the_theory_poses_each_rows_problem_and_a_rule_is_told_it():
+    options = {"slack": "point", "penalty": "l1", "fit_intercept": True, "positive_fraction": 0.3}
+    row = sweep(CLOUD, 0.5, c=2, **options).summary.iloc[0]
+    assert row["q_theory"] == sm.theory.predict(CLOUD, 0.5, 2, **options).q > 0
+    best = sweep(sm.Point(), [0.5, 80], c=sm.theory.optimal_c, sigma=1, **options).summary
+    expected = sm.theory.optimal_c(sm.Point(), 0.5, 1, **options)
+    assert best["c"][0] == pytest.approx(expected, rel=0.005)
+    assert best["q_theory"][1] == 0
     assert sweep(theory=False).table["q_theory"].isna().all()
 
 

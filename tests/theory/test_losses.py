@@ -114,9 +114,12 @@ def test_sampling_finds_what_quadrature_does(options):
     for sampled, quadrature, name in checks:
         miss = np.abs(getattr(sampled, name) - getattr(quadrature, name))
         np.testing.assert_array_less(miss, 5 * getattr(sampled, f"{name}_stderr") + 1e-9, name)
+    # An error within one draw of 1 cannot be told from it.
     for sigma in (0, 0.5):
         miss = np.abs(state.error(sigma, label=1) - sphere.error(sigma, label=1))
-        np.testing.assert_array_less(miss, 5 * state.error_stderr(sigma, label=1) + 1e-9)
+        np.testing.assert_array_less(
+            miss, 5 * state.error_stderr(sigma, label=1) + 1 / state.n_draws
+        )
 
 
 @pytest.mark.parametrize("options", [{}, L1, L1 | RARE])

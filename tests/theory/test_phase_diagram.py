@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 import softmanifold as sm
 from softmanifold import theory
 
-SPHERE, ALPHA, SIGMA = sm.Sphere(0.7, 3), [0.2, 0.7, 3], [0, 0.5, 1.5]
+SPHERE, ALPHA, SIGMA = sm.Sphere(0.7, 3), [0.2, 0.7, 3], [0, 0.8, 1.5]
 RARE = {"fit_intercept": True, "positive_fraction": 0.1}
 
 
@@ -27,7 +27,7 @@ def test_a_diagram_holds_the_best_c_its_error_and_where_c_matters(diagram):
 
 
 def test_a_sampled_diagram_agrees_with_quadrature(diagram):
-    found = theory.phase_diagram(sm.Ellipsoid([0.7] * 3), ALPHA, SIGMA, rtol=0.02)
+    found = theory.phase_diagram(sm.Ellipsoid([0.7] * 3), ALPHA, SIGMA)
     np.testing.assert_allclose(found.c[0], diagram.c[0], rtol=0.05)
     np.testing.assert_array_less(np.abs(found.error - diagram.error), 5 * found.error_stderr + 1e-9)
     assert 0 < found.error_stderr[0, 1] < 0.03 * found.error[0, 1]
@@ -38,7 +38,9 @@ def test_points_have_a_diagram_too():
     found = theory.phase_diagram(sm.Mixture([sm.Point()], norms=[2]), 1.5, [0.5, 1])
     best = theory.optimal_c(sm.Point(), 1.5, [0.25, 0.5])
     np.testing.assert_allclose(found.c, [best / 4])
-    np.testing.assert_allclose(found.error, [theory.predict(sm.Point(), 1.5, best).error([0.25, 0.5])])
+    np.testing.assert_allclose(
+        found.error, [theory.predict(sm.Point(), 1.5, best).error([0.25, 0.5])]
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,5 +71,5 @@ def test_the_plot_sets_the_infinite_and_the_indifferent_phases_apart(diagram):
     ]
     ax = sm.plot.phase_diagram(diagram, Figure().subplots(), color="error")
     np.testing.assert_array_equal(ax.collections[0].get_array().T, diagram.error)
-    with pytest.raises(ValueError, match="result must be what theory.phase_diagram returns"):
+    with pytest.raises(ValueError, match=r"result must be what theory\.phase_diagram returns"):
         sm.plot.phase_diagram(diagram.c)

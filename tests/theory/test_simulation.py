@@ -33,7 +33,7 @@ CASES = {
     "rare points": (sm.Point(), 1.0, 5, RARE),
     "rare spheres with a hard margin": (sm.Sphere(0.5, 3), 0.4, np.inf, RARE),
     "a mixture with an intercept": (MIXTURE, 0.6, 2, COMMON),
-    "rare spheres under the hinge": (sm.Sphere(0.5, 3), 0.6, 4, RARE | L1),
+    "rare spheres under the hinge": (sm.Sphere(0.5, 3), 0.4, 4, RARE | L1),
     "the ordinary SVM": (CLOUDS, 0.5, 1, COMMON | POINT | L1),
 }
 

@@ -52,7 +52,9 @@ _BY_CLASS = {"positive_error": 1, "negative_error": -1}
     help="Fit an unpenalised bias.",
 )
 @click.option("--positive-fraction", default=0.5, help="Share of positive labels.")
-@click.option("--margin", default=0.0, help="Margin 1/sqrt(q) of the hard capacity; may be negative.")
+@click.option(
+    "--margin", default=0.0, help="Margin 1/sqrt(q) of the hard capacity; may be negative."
+)
 @click.option(
     "--method",
     type=click.Choice(["exact", "effective-sphere", "fixed-sphere"]),

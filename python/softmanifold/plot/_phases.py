@@ -66,5 +66,7 @@ def _edges(values: Floats, logarithmic: bool) -> Floats:
     """Return the borders of cells around sorted values, halfway between them as they are drawn."""
     places = np.log(values) if logarithmic else values
     gaps = np.diff(places) if len(places) > 1 else np.array([abs(places[0]) or 1.0])
-    edges = np.concatenate([places[:1] - gaps[0] / 2, places + np.append(gaps, gaps[-1])[: len(places)] / 2])
-    return np.exp(edges) if logarithmic else np.maximum(edges, 0)
+    edges = np.concatenate(
+        [places[:1] - gaps[0] / 2, places + np.append(gaps, gaps[-1])[: len(places)] / 2]
+    )
+    return np.asarray(np.exp(edges) if logarithmic else np.maximum(edges, 0))

@@ -15,13 +15,13 @@ Users reach it through the ``store``, ``cluster``, ``n_threads`` and ``progress`
 study, so none of its names is public.
 """
 
+from softmanifold._base._progress import progress_bar as _progress_bar
 from softmanifold.runner._grid import axis as _axis
 from softmanifold.runner._grid import byte_limit as _byte_limit
 from softmanifold.runner._grid import check_instance as _check_instance
 from softmanifold.runner._grid import check_rows as _check_rows
 from softmanifold.runner._job import Job as _Job
 from softmanifold.runner._job import Study as _Study
-from softmanifold._base._progress import progress_bar as _progress_bar
 from softmanifold.runner._runner import Runner as _Runner
 from softmanifold.runner._store import Contents as _Contents
 from softmanifold.runner._store import read as _read_store

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from softmanifold._base import _checks, _version
-from softmanifold.runner._job import Job, Study, Values
-from softmanifold.runner._local import Machine
 from softmanifold._base._progress import progress_bar
 from softmanifold.runner._forecast import Forecast
+from softmanifold.runner._job import Job, Study, Values
+from softmanifold.runner._local import Machine
 from softmanifold.runner._store import Store
 from softmanifold.runner._task import ANOTHER_INSTANCE, FAILED, UNFINISHED, Row, Task
 

@@ -226,7 +226,7 @@ def decide(
     return {"status": UNDECIDED}
 
 
-def formulation(point: Mapping[str, Any]) -> dict[str, Any]:
+def formulation(point: Mapping[Any, Any]) -> dict[str, Any]:
     """Return the options that pose the problem at a point of a grid, as the theory takes them."""
     labels = {name: point.get(name, value) for name, value in DEFAULTS.items()}
     return {"slack": point["slack"], "penalty": point["penalty"], **labels}

@@ -50,7 +50,9 @@ def anchors(
     n_threads = _checks.thread_count(n_threads)
     draws = independent_draws(request.n_draws, request.dim, request.seed, n_threads)
     drive = request.gamma / math.sqrt(request.q)
-    solved = solve_draws(shape._core(), draws, (drive, request.ck, math.inf), n_threads, request.iterate)
+    solved = solve_draws(
+        shape._core(), draws, (drive, request.ck, math.inf), n_threads, request.iterate
+    )
     if solved.n_unconverged:
         warnings.warn(
             f"the iteration did not converge for {solved.n_unconverged} of {n_draws} draws; "

@@ -63,7 +63,9 @@ def load(alpha: ArrayLike, penalty: str = "l2") -> Floats:
     """Check the load α."""
     if penalty == "l1":
         # The cap on a point's dual weight is then so small that its averages cancel.
-        return in_range("alpha", alpha, _SMALLEST, 1e8, "positive, from 1e-30 to 1e8 under penalty='l1'")
+        return in_range(
+            "alpha", alpha, _SMALLEST, 1e8, "positive, from 1e-30 to 1e8 under penalty='l1'"
+        )
     return in_range("alpha", alpha, _SMALLEST, _LARGEST, "positive, from 1e-30 to 1e30")
 
 

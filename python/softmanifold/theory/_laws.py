@@ -115,7 +115,7 @@ class Laws:
             return share.member.law("cdf", felt, np.nextafter(level, np.inf), field)
 
         def trivial(field: Floats, x: Floats) -> ArrayLike:
-            return x >= {"slack": 1 - field, "axis_field": 0}.get(variable, field)
+            return x >= {"slack": 1 - field, "axis_field": 0 * field}.get(variable, field)
 
         share, spread = self._average(below, trivial, _weight_for(variable), x=x)
         return Estimate(np.clip(share, 0, 1), spread)

@@ -31,9 +31,7 @@ LOWEST = core.Field.field
 class Member(Protocol):
     """One shape of a population."""
 
-    def law(
-        self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST
-    ) -> Floats:
+    def law(self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST) -> Floats:
         """Return an estimate of n rows, for an `argument` of n rows and 1 or more columns."""
 
 
@@ -45,9 +43,7 @@ class SphereMember:
     dim: float
     n_threads: int
 
-    def law(
-        self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST
-    ) -> Floats:
+    def law(self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST) -> Floats:
         """See `Member`."""
         if name == "geometry":
             return np.where(argument == 0, self.radius**2, float(self.dim))
@@ -56,9 +52,14 @@ class SphereMember:
         if field == core.Field.axis_field and self.dim == 0:
             return np.where((argument > 0) & (name == "cdf"), 1.0, 0.0)
         shape = np.broadcast_shapes(felt.ck.shape, argument.shape)
-        felts, at = felt.columns(shape).reshape(-1, math.prod(shape)), np.broadcast_to(argument, shape)
+        felts, at = (
+            felt.columns(shape).reshape(-1, math.prod(shape)),
+            np.broadcast_to(argument, shape),
+        )
         law = getattr(core.Law, name)
-        found = core.sphere_law(self.radius, self.dim, law, field, felts, at.ravel(), self.n_threads)
+        found = core.sphere_law(
+            self.radius, self.dim, law, field, felts, at.ravel(), self.n_threads
+        )
         if not found.converged:
             warnings.warn(
                 f"the quadrature for the {name} of a sphere with radius {self.radius:g} and dim "
@@ -75,9 +76,7 @@ class EffectiveSphere:
 
     columns: tuple[SphereMember, ...]
 
-    def law(
-        self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST
-    ) -> Floats:
+    def law(self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST) -> Floats:
         """See `Member`."""
         shape = (len(argument), len(self.columns))
         felt, argument = Felt(*felt.columns(shape)), np.broadcast_to(argument, shape)
@@ -107,9 +106,7 @@ class CenterMember:
     mean_square: float
     squares: Floats
 
-    def law(
-        self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST
-    ) -> Floats:
+    def law(self, name: Law, felt: Felt, argument: Floats, field: core.Field = LOWEST) -> Floats:
         """See `Member`."""
         if name == "geometry":
             return np.where(argument == 0, self.mean_square, float(self.center.dim))
@@ -136,7 +133,7 @@ class Share:
     weight: float
     norm: float
     member: Member
-    formulation: Formulation = Formulation()
+    formulation: Formulation
     label: int = 0
     n_slacks: int = 1
 

@@ -285,7 +285,7 @@ def _for_points(alpha: Floats, variance: Floats, rule: str, sampling: Sampling) 
 
     Unlike a search on the error, that works where the error is flat to rounding or underflows.
     """
-    point = (Share(1.0, 1.0, SphereMember(0.0, 0, 1)),)
+    point = (Share(1.0, 1.0, SphereMember(0.0, 0, 1), Formulation()),)
     noisy = alpha * variance > 1e-90
     alpha, variance = alpha[noisy], variance[noisy]
 

@@ -102,7 +102,7 @@ class SampledMember:
         value = average(slice(None), 0) if self.binned else each_replicate([0] * N_REPLICATES)
         value = value.reshape(len(argument), -1).mean(axis=1, keepdims=True)
         if felt.ck.shape[1] == 1:
-            return value
+            return np.asarray(value)
         # At its own order parameters, a replicate carries their error as well as its own.
         return np.hstack([value, each_replicate(list(range(1, 1 + N_REPLICATES)))])
 

@@ -68,7 +68,9 @@ def by_quadrature(shares: tuple[Share, ...], alpha: Floats, c: Floats, n_threads
     capacities = population.capacities(0.0, _EXACT_TOLERANCE, 1).capacities
     grain = max(1, 64 // len(shares))
     found = population.solve_exact(capacities, alpha, c, _EXACT_TOLERANCE, grain, n_threads)
-    coupling = Coupling(found.drive[:, np.newaxis], found.ck[:, np.newaxis], found.common[:, np.newaxis])
+    coupling = Coupling(
+        found.drive[:, np.newaxis], found.ck[:, np.newaxis], found.common[:, np.newaxis]
+    )
     return Part(shares, coupling, found.k[:, np.newaxis], found.converged, 0)
 
 
