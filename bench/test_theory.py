@@ -130,12 +130,12 @@ def test_anchor_sampling_grows_no_faster_than_the_cloud(race):
     ("name", "shape"),
     [
         ("an ellipsoid", sm.Ellipsoid.power_law(1, 10, 1)),
-        ("20 Gaussian points in 10 dimensions", gaussian_cloud(20, 10)),
+        ("the paper's cloud", sm.Cloud.power_law(100, 0.25, 20, 1.5)),
     ],
 )
 def test_phase_diagram(race, name, shape):
     """The error is the most that a c three times larger or smaller gains, along the diagonal."""
-    alpha = np.linspace(0.05, 1.1, 20) * sm.theory.capacity(shape).soft
+    alpha = np.linspace(0.1, 2, 20)
     sigma, c = np.geomspace(0.1, 3, 20), np.geomspace(0.1, 1000, 20)
 
     def regret(diagram, _):
