@@ -133,7 +133,7 @@ class Share:
     weight: float
     norm: float
     member: Member
-    formulation: Formulation = Formulation()
+    formulation: Formulation
     label: int = 0
     n_slacks: int = 1
 
