@@ -19,7 +19,7 @@ def draw(repeats=REPEATS, penalties=("l2", "l1"), resamplings=200, window_up_to=
         options = {"store": f"{folder}/sweep.sqlite", "penalty": penalties}
         for size, count in repeats.items():
             # Proving that w = 0 close to the transition is slow, so large sizes stay below it.
-            kept = (OFFSETS < 0.3 * size**0.5) & ((OFFSETS > 3) | (size <= window_up_to))
+            kept = (0.3 * size**0.5 > OFFSETS) & ((OFFSETS > 3) | (size <= window_up_to))
             loads = np.round(0.525 * (size - OFFSETS[kept] * size**0.5)) / size
             sm.sweep(sphere, loads, 1, size, count, lazy=size > 400, **options)
         result = sm.load(options["store"])

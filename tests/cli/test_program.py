@@ -7,9 +7,9 @@ import warnings
 import click
 import pytest
 from click.testing import CliRunner
+from softmanifold.runner._progress import progress_bar
 
 from softmanifold.cli import _program, main
-from softmanifold.runner._progress import progress_bar
 
 
 class LibraryDeprecationWarning(UserWarning, DeprecationWarning):

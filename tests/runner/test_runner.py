@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import math
 import multiprocessing
 import os
@@ -8,6 +9,7 @@ import threading
 import time
 import tomllib
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,8 +18,8 @@ from packaging.requirements import Requirement
 from pandas.testing import assert_frame_equal
 
 from softmanifold._base import _checks
-from softmanifold.runner import _axis, _Job, _Study, _summarize, _Tables
-from softmanifold.runner._progress import Forecast
+from softmanifold.runner import _axis, _forecast, _Job, _Study, _summarize, _Tables
+from softmanifold.runner._forecast import Forecast
 from support import jobs as J
 from support.processes import TESTS, run_python
 
@@ -153,6 +155,17 @@ def test_each_size_is_timed_early_and_the_forecast_weighs_them():
     assert forecast.seconds_left() == (2 + 3 * 100) / 2
     forecast.add(jobs[0], 599.0)
     assert str(forecast) == "estimated 10:00 remaining"
+
+
+def test_a_log_gets_the_estimate_early_and_seldom(capsys, monkeypatch):
+    clock = itertools.count()
+    monkeypatch.setattr(_forecast, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(_forecast, "_LONG_SECONDS", 0)
+    J.run(J.jobs([J.uniform] * 20), progress=True)
+    lines = capsys.readouterr().err.splitlines()
+    assert [line.split(", estimated")[0] for line in lines] == [
+        f"test: {count} of 20 instances" for count in (1, 3, 9)
+    ]
 
 
 def test_work_that_cannot_travel_is_refused():

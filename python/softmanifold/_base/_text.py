@@ -13,6 +13,7 @@ def clean(text: str) -> str:
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
     return " ".join(text.split())
 
+
 # A spreadsheet runs a cell that starts with one of these as a formula, even between quotes.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 

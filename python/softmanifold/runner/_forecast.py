@@ -1,5 +1,7 @@
 """The estimate of a study's remaining time, which its progress bar shows."""
 
+import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from softmanifold.runner._job import Job
+
+# A shorter wait is not worth a line of a log.
+_LONG_SECONDS = 5
 
 
 class Forecast:
@@ -24,11 +29,20 @@ class Forecast:
         self._total = np.array([*counts.values()])
         self._done, self._seconds = np.zeros((2, len(counts)))
         self._n_at_once = n_at_once
+        self._start, self._next_line = time.monotonic(), 1.0
 
     def show_on(self, bar: "tqdm[Any]") -> None:
         """Replace the bar's estimate. This one is computed only when the bar is drawn."""
         bar.bar_format = "{l_bar}{bar}| {n_fmt}/{total_fmt}{unit} [{elapsed}, {postfix}]"
         bar.postfix = self
+
+    def log(self, title: str) -> None:
+        """Print the estimate where no bar is drawn: early, and then ever more seldom."""
+        if (elapsed := time.monotonic() - self._start) >= self._next_line:
+            self._next_line = 3 * elapsed
+            if self.seconds_left() > _LONG_SECONDS:
+                counts = f"{self._done.sum():.0f} of {self._total.sum()} instances"
+                print(f"{title}: {counts}, {self}", file=sys.stderr, flush=True)
 
     def add(self, job: Job, seconds: float) -> None:
         """Count a finished job."""

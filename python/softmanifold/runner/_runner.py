@@ -136,6 +136,8 @@ class Runner:
                 if rows[0].status == FAILED:
                     failures.append(rows[0].results["message"])
                 bar.update()
+                if self._progress and bar.disable:
+                    forecast.log(title)
         if failures:
             warnings.warn(
                 f"{len(failures)} of {len(jobs)} instances failed, and their new rows have status "

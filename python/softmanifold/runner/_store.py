@@ -1,4 +1,4 @@
-"""The SQLite file that keeps each finished row. docs/runs.md describes the format.
+"""The SQLite file that keeps each finished row. docs/studies.md describes the format.
 
 It keeps SQLite's rollback journal, as a write-ahead log does not work on the network file systems
 of clusters. Any reader then blocks a commit, so rows that cannot go in wait in a second store.

@@ -15,6 +15,7 @@ from softmanifold.manifolds import _ShapedManifolds
 from softmanifold.shapes import Shape
 
 # A manifold is embedded if its fields span this share of what they would span without it.
+# `Solution.regimes` is stricter, and misses some whose fields are flat to the solver's tolerance.
 _FLAT = 1e-3
 
 

@@ -171,7 +171,8 @@ def finite_size_scaling(
         runner.note({"capacity": [known["alpha_c_theory"], known["alpha_c_theory_stderr"]]})
         limits = {} if limit is None else {"memory_limit": limit}
         trials = Trials(runner, shape, transition, options | limits)
-        windows = _windows(trials, sizes, may_grow=n_features is _DEFAULT_SIZES)
+        may_grow = n_features is _DEFAULT_SIZES and not isinstance(repeats, Mapping)
+        windows = _windows(trials, sizes, may_grow)
         counts = repeats_by_size(first, list(windows), 2)
         goal = rtol if repeats is None else math.inf
         while True:
