@@ -1,5 +1,6 @@
 """Draws the gallery in its quick mode, and reads the paper's claims off the figures."""
 
+import re
 import runpy
 from functools import cache
 from pathlib import Path
@@ -158,6 +159,13 @@ def test_the_transition_sharpens_around_the_soft_capacity(panels):
     small, large = curves(panels("finite_size_transition")[0])
     assert np.diff(large[1]).min() < 1.3 * np.diff(small[1]).min() < 0
     assert np.interp(0.5, large[1][::-1], large[0][::-1]) == pytest.approx(1.787, rel=0.1)
+
+
+def test_the_collapse_of_spheres_finds_the_theorys_exponents(panels):
+    title = panels("critical_exponents")[1].get_title()
+    found, errors = np.array(re.findall(r"([\d.]+) ± ([\d.]+)", title), dtype=float).T
+    assert (np.abs(found - [0.5256, 0.5, 2]) < 3 * errors).all()
+    assert (errors < [0.02, 0.15, 0.6]).all()
 
 
 def test_point_slack_has_no_transition(panels):

@@ -1,6 +1,7 @@
 #include "svm/zero_test.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "shapes/batch.hpp"
@@ -17,22 +18,25 @@ Hinge weight_at_zero(const Problem& problem, double field) {
   return {0, 0, squared ? 1 - field : 0.5, squared || field < 1};
 }
 
-// The slope of the loss, negated, along w and a change of the intercept.
-double descent(const Problem& problem, const Vector& lowest, double shift) {
+// Whether the loss falls along w and a change of the intercept. Along the intercept alone it is
+// level, and the sum is only rounding.
+bool descends(const Problem& problem, const Vector& lowest, double shift) {
   const double intercept = problem.trivial_intercept();
   double sum = 0;
+  double size = 0;
   for (Index mu = 0; mu < lowest.size(); ++mu) {
     const Hinge hinge = weight_at_zero(problem, problem.y()[mu] * intercept);
     const double field = lowest[mu] + problem.y()[mu] * shift;
     sum += hinge.cap * (hinge.saturated ? field : std::min(field, 0.0));
+    size += std::abs(shift) + std::abs(lowest[mu]);
   }
-  return sum;
+  return sum > kEpsilon * static_cast<double>(lowest.size()) * size;
 }
 
 }  // namespace
 
 bool refutes_zero(const Problem& problem, const Iterate& iterate) {
-  return descent(problem, iterate.lowest, iterate.b - problem.trivial_intercept()) > 0;
+  return descends(problem, iterate.lowest, iterate.b - problem.trivial_intercept());
 }
 
 bool run_zero_test(Search& search, Index max_sweeps) {
@@ -67,7 +71,7 @@ bool run_zero_test(Search& search, Index max_sweeps) {
     if (search.submit(iterate)) {
       return true;
     }
-    if (descent(problem, iterate.lowest, shift) > 0) {
+    if (descends(problem, iterate.lowest, shift)) {
       search.note_nonzero();
       return true;
     }

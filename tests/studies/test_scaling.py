@@ -189,13 +189,24 @@ def test_a_window_that_widens_with_n_is_unphysical(answer_with):
 
 @pytest.mark.parametrize("transition", ["soft", "hard"])
 def test_an_intercept_and_sparse_labels_raise_the_capacity_as_predicted(transition):
-    sphere, options = sm.Sphere(1, 3), {"fit_intercept": True, "positive_fraction": 0.15}
+    sphere, options = sm.Sphere(0.5, 2), {"fit_intercept": True, "positive_fraction": 0.15}
     repeats = {12: 20, 48: 10}
     result = scale({"ball": sphere}, [12, 48], transition, repeats=repeats, **options)
     plain = getattr(sm.theory.capacity(sphere), transition)
     assert abs(result.alpha_c - result.alpha_c_theory) < 3 * result.alpha_c_stderr
     assert result.alpha_c - plain > 3 * result.alpha_c_stderr
     assert (result.repeats, set(result.table["shape"])) == (repeats, {"ball"})
+
+
+def test_the_direct_tests_with_an_intercept_agree_with_a_solve():
+    statuses = set()
+    for n_manifolds in (45, 60, 80, 100, 127, 160):
+        problem = sm.draw(sm.Sphere(1, 3), n_manifolds, 64, 0, positive_fraction=0.15)
+        statuses.add(status := sm.solve(*problem, 1, fit_intercept=True).status)
+        answer = _observables.has_nonzero_solution(*problem, fit_intercept=True)
+        assert answer == (status == "optimal")
+    assert statuses == {"optimal", "trivial"}
+    assert _observables.is_separable([[1.0], [-1.0]], [1, 1], fit_intercept=True)
 
 
 def test_an_ensemble_of_ones_own_has_its_capacity_and_no_theory():

@@ -203,9 +203,7 @@ def _fit(
 
 
 def _measured(values: list[Floats]) -> Floats:
-    return np.array([(each.sum(), np.count_nonzero(each)) for each in values]).T / [
-        *map(len, values)
-    ]
+    return np.array([(each.mean(), np.count_nonzero(each) / len(each)) for each in values]).T
 
 
 def _instances(result: Sweep, observable: str) -> tuple[Floats, list[Floats]]:

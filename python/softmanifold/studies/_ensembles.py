@@ -102,7 +102,7 @@ def describe(shape: Population) -> dict[str, Any]:
 def rebuilt(label: str, description: Mapping[str, Any]) -> Population:
     """Invert `describe`. What was made of a function becomes an ensemble that cannot be drawn."""
     is_ensemble = description["kind"] == "Ensemble"
-    known = _rebuilt(description["theory"] if is_ensemble else description)
+    known: Shape | Mixture | None = _rebuilt(description["theory"] if is_ensemble else description)
     if known and not is_ensemble:
         return known
     return Ensemble(_not_stored, label, shape=known, has_theory=bool(known))

@@ -124,7 +124,8 @@ def finite_size_scaling(
     n_features : list of int
         At least two sizes. The wider their range, the fewer instances are needed. Unless they are
         given, they are doubled until the transition at the smallest lies at 4 manifolds and at
-        √N/2, or more; at most seven times, or four if the instances are dense.
+        √N/2, or more; at most seven times, or four if the instances are dense. With sparse labels
+        those are manifolds of the rarer class.
     transition : {"soft", "hard"}
         Whether "solvable" means that w ≠ 0, or that the manifolds are separable. The hard
         transition uses dense instances only.
@@ -225,7 +226,7 @@ def _known(study: _Study, shape: Population, n_threads: int | None) -> dict[str,
 def _windows(trials: Trials, sizes: list[int], may_grow: bool) -> dict[int, list[int]]:
     is_dense = trials.transition == "hard" or isinstance(trials.shape, Ensemble)
     for _ in range(_MAX_DOUBLINGS[is_dense] if may_grow else 0):
-        if _window.is_resolved(trials.find_windows(sizes[:1])[sizes[0]], sizes[0]):
+        if _window.is_resolved(trials.find_windows(sizes[:1])[sizes[0]], sizes[0], trials.step):
             break
         sizes = [2 * size for size in sizes]
     windows = trials.find_windows(sizes)

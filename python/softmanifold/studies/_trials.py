@@ -31,6 +31,15 @@ class Trials:
     # The further arguments of `decide`.
     options: Mapping[str, Any]
 
+    @property
+    def step(self) -> float:
+        """The manifolds for each of the rarer class, whose number is rounded unless coins give it.
+
+        Between its multiples the share of positive labels is off, and the probability has stairs.
+        """
+        share = self.options.get("positive_fraction", 0.5)
+        return 1.0 if share == 0.5 else float(1 / min(share, 1 - share))
+
     def run(self, stage: str, wanted: Mapping[int, Mapping[int, int]]) -> pd.DataFrame:
         """Return a row for each instance; ``wanted[N][P]`` says how many."""
         jobs = [
@@ -46,7 +55,7 @@ class Trials:
     def find_windows(self, sizes: list[int]) -> dict[int, list[int]]:
         """Return the P to measure at each N. The searches advance together, to share workers."""
         rows = _ensembles.rows_per_manifold(self.shape)
-        searches = {size: _window.search(size, rows) for size in sizes}
+        searches = {size: _window.search(size, rows, self.step) for size in sizes}
         wanted = {size: next(search) for size, search in searches.items()}
         windows = {}
         while wanted:

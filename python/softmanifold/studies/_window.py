@@ -24,11 +24,12 @@ _PROBES = np.array([-1.6, -0.6, 0.6, 1.6])
 _LOADS = 1.15 * ndtri((np.arange(9) + 0.5) / 9)
 
 
-def search(n_features: int, rows_per_manifold: float) -> Search:
+def search(n_features: int, rows_per_manifold: float, step: float) -> Search:
     """Bracket the transition at one size, and estimate its centre and width.
 
-    The window is empty if even one manifold is past the transition. No other size has a say,
-    so adding one to a study leaves this one's instances as they were.
+    The window's P are whole multiples of `step`, rounded. It is empty if even one manifold is past
+    the transition. No other size has a say, so adding one to a study leaves this one's instances
+    as they were.
     """
     wanted: Counter[int] = Counter()
     # Fewer vectors than features can always be separated.
@@ -50,15 +51,16 @@ def search(n_features: int, rows_per_manifold: float) -> Search:
     for _ in range(_PROBE_ROUNDS):
         wanted.update(dict.fromkeys(_around(center, width, _PROBES), _PROBE_REPEATS))
         center, width = _estimate((yield wanted), center, width)
-    return _around(center, width, _LOADS)
+    return [round(step * count) for count in _around(center - math.log(step), width, _LOADS)]
 
 
-def is_resolved(window: list[int], n_features: int) -> bool:
+def is_resolved(window: list[int], n_features: int, step: float) -> bool:
     """Return whether there are enough manifolds for whole numbers of them to trace the transition.
 
     Its width is about P/√N of them, and the law holds to first order in 1/P.
     """
-    return bool(window) and float(np.median(window)) >= max(_MIN_MANIFOLDS, n_features**0.5 / 2)
+    needed = step * max(_MIN_MANIFOLDS, n_features**0.5 / 2)
+    return bool(window) and float(np.median(window)) >= needed
 
 
 def _around(center: float, width: float, offsets: Floats) -> list[int]:
