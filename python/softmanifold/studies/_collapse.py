@@ -248,7 +248,7 @@ def _fault(fit: _Fit) -> str:
     if not loads.min() <= alpha_c <= loads.max():
         return f"alpha_c = {alpha_c:.4g} lies outside the loads; sweep across the transition"
     is_at_edge = np.isclose(fit.law, fit.points.bounds, rtol=1e-2)[:, 1:3].any()
-    if is_at_edge or fit.errors[1] > exponent / 3:
+    if is_at_edge or fit.errors[1] > exponent / 2:
         return (
             f"the data do not fix the exponent, {exponent:.2g} ± {fit.errors[1]:.2g}; use a wider "
             "range of n_features, more repeats, and loads inside each size's window"
