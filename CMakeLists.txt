@@ -46,10 +46,13 @@ set(sources
   cpp/analysis/errors.cpp
   cpp/analysis/face.cpp
   cpp/analysis/hull.cpp
+  cpp/analysis/joint.cpp
+  cpp/analysis/joint_geometry.cpp
   cpp/analysis/measure.cpp
   cpp/analysis/precise_face.cpp
   cpp/analysis/samples.cpp
   cpp/bindings/analysis.cpp
+  cpp/bindings/joint.cpp
   cpp/bindings/module.cpp
   cpp/bindings/shapes.cpp
   cpp/bindings/svm.cpp

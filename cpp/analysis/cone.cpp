@@ -7,7 +7,6 @@ namespace softmanifold::analysis {
 
 namespace {
 
-constexpr double kUnsettled = std::numeric_limits<double>::quiet_NaN();
 // Between sweeps over all the samples, only this many of the most violated are considered, until
 // none is violated by this share of what the worst one was.
 constexpr Index kCandidates = 64;
@@ -47,13 +46,15 @@ double Cone::project(const Vector& draw) {
   if (soft_) {
     return project_soft(draw);
   }
-  return solve_margin(draw, 0) ? checked_length(draw) : kUnsettled;
+  return solve_margin(draw, 0) ? checked_dimension(draw, 0) : kUnsettled;
 }
 
-double Cone::checked_length(const Vector& draw) const {
+// `extra` counts the directions of the face that the factorisation lacks.
+double Cone::checked_dimension(const Vector& draw, Index extra) const {
   const Vector v = point();
   const bool orthogonal = std::abs(v.dot(v - draw)) <= kSkew * draw.squaredNorm();
-  return orthogonal ? std::max(0.0, draw.squaredNorm() - v.squaredNorm()) : kUnsettled;
+  const Index dimension = std::min(set_.basis().cols() + extra, draw.size());
+  return orthogonal ? static_cast<double>(dimension) : kUnsettled;
 }
 
 bool Cone::solve_margin(const Vector& draw, double margin) {
@@ -117,7 +118,7 @@ double Cone::project_soft(const Vector& draw) {
     const double noise = 1e3 * kEpsilon * (scales_.norm() + origin_.norm());
     if (square(slope) <= negligible * curvature || curvature <= square(noise) ||
         v.squaredNorm() <= negligible || upper - lower <= 1e-9 * lower) {
-      return checked_length(draw);
+      return checked_dimension(draw, curvature > square(noise) ? 1 : 0);
     }
     (slope < 0 ? lower : upper) = total_;
     const double next = std::min(total_ - slope / curvature, 16 * total_);
@@ -237,19 +238,6 @@ bool Cone::settle() {
     }
   }
   return false;
-}
-
-Vector project_on_cones(const Eigen::Ref<const RowMatrix>& points, const std::vector<Index>& owners,
-                        const Eigen::Ref<const RowMatrix>& labels,
-                        const Eigen::Ref<const RowMatrix>& draws, bool soft, Workers& workers) {
-  std::vector<Cone> cones(std::min<Index>(workers.size(), draws.rows()),
-                          Cone(points, owners, soft, workers));
-  Vector lengths(draws.rows());
-  workers.run(draws.rows(), [&](Index row, int thread) {
-    cones[thread].set_labels(labels.row(row));
-    lengths[row] = cones[thread].project(draws.row(row));
-  });
-  return lengths;
 }
 
 }  // namespace softmanifold::analysis

@@ -16,7 +16,10 @@
 
 namespace softmanifold::analysis {
 
-// Minimises ‖v‖ for v = t + (a point of the cone); the projection of −t is that point.
+inline constexpr double kUnsettled = std::numeric_limits<double>::quiet_NaN();
+
+// Minimises ‖v‖ for v = t + (a point of the cone); the projection of −t is that point. It works on
+// the samples themselves, for what a Gram matrix does not resolve or is too large for.
 class Cone {
  public:
   // `points` has a row for each sample, and `owners` its manifold, of which each has at least one.
@@ -25,7 +28,7 @@ class Cone {
        Workers& workers);
   void set_labels(const Vector& labels);
 
-  // The squared length of the projection, or NaN if it did not settle.
+  // The dimension of the face that the projection lies in, or kUnsettled.
   double project(const Vector& draw);
 
   // For the hard cone: v, with every sample's field at least the margin. Returns whether it
@@ -43,7 +46,7 @@ class Cone {
   auto sample(Index id) const { return signs_[id] * points_.row(id).transpose(); }
   Index group(Index id) const { return soft_ ? owners_[id] : 0; }
   double project_soft(const Vector& draw);
-  double checked_length(const Vector& draw) const;
+  double checked_dimension(const Vector& draw, Index extra) const;
   Vector find_worst(const Vector& draw);
   void move_total(double total);
   void form_column(Index id);
@@ -70,10 +73,5 @@ class Cone {
   std::vector<std::pair<double, Index>> candidates_;
   RowMatrix shortlist_;
 };
-
-// Cone::project for each row of `labels` and of `draws`.
-Vector project_on_cones(const Eigen::Ref<const RowMatrix>& points, const std::vector<Index>& owners,
-                        const Eigen::Ref<const RowMatrix>& labels,
-                        const Eigen::Ref<const RowMatrix>& draws, bool soft, Workers& workers);
 
 }  // namespace softmanifold::analysis

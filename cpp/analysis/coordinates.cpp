@@ -80,8 +80,7 @@ Index choose_pivot(const ConstVectorRef& squares) {
 
 // Cholesky factorisation with pivoting: coordinates whose Gram matrix is `gram`, in as few columns
 // as its rank needs. The last row, the centre, pivots last. Returns the rank of the other rows.
-Index factorize_pivoted(const Eigen::Ref<const Matrix>& gram, Matrix& factor,
-                        Workers& workers) {
+Index factorize_pivoted(const Eigen::Ref<const Matrix>& gram, Matrix& factor, Workers& workers) {
   const Index m = gram.rows() - 1;
   Vector left = gram.diagonal();
   const double floor =
@@ -219,7 +218,8 @@ Hull make_hull(const SampleView& samples, const ConstVectorRef& mean, const Cons
     Matrix coordinates(m + 1, m + 1);
     const Index rank = factorize_pivoted(gram.topLeftCorner(m + 1, m + 1), coordinates, workers);
     if (square(coordinates(m, rank)) >= kClearance * gram.diagonal().head(m).maxCoeff()) {
-      return {coordinates.topLeftCorner(m, rank), coordinates.row(m).head(rank + 1), gram.topLeftCorner(m, m)};
+      return {coordinates.topLeftCorner(m, rank), coordinates.row(m).head(rank + 1),
+              gram.topLeftCorner(m, m)};
     }
   }
   const Matrix columns = reader.whole();

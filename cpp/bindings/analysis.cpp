@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/cone.hpp"
 #include "analysis/coordinates.hpp"
 #include "analysis/errors.hpp"
 #include "analysis/hull.hpp"
@@ -124,21 +123,6 @@ py::object predict_errors(const std::vector<const Hull*>& hulls, std::uint64_t s
                "converged"_a = errors.converged);
 }
 
-Vector project_on_cones(const Rows& points, const std::vector<Index>& counts, const Rows& labels,
-                        const Rows& draws, bool soft, int n_threads) {
-  std::vector<Index> owners;
-  for (Index mu = 0; mu < static_cast<Index>(counts.size()); ++mu) {
-    require(counts[mu] > 0, "each manifold needs a sample");
-    owners.insert(owners.end(), counts[mu], mu);
-  }
-  require(static_cast<Index>(owners.size()) == points.rows() && draws.cols() == points.cols() &&
-              labels.cols() == static_cast<Index>(counts.size()) && labels.rows() == draws.rows(),
-          "counts, labels and draws must match the points");
-  const ReleasedGil released;
-  Workers workers(n_threads, check_signals);
-  return analysis::project_on_cones(points, owners, labels, draws, soft, workers);
-}
-
 }  // namespace
 
 void bind_analysis(py::module_& module) {
@@ -161,7 +145,6 @@ void bind_analysis(py::module_& module) {
   module.def("make_hulls", &make_hulls);
   module.def("measure_hulls", &measure);
   module.def("predict_errors", &predict_errors);
-  module.def("project_on_cones", &project_on_cones);
 }
 
 }  // namespace softmanifold::bindings

@@ -10,6 +10,7 @@
 namespace softmanifold::bindings {
 
 void bind_analysis(pybind11::module_& module);
+void bind_joint(pybind11::module_& module);
 void bind_shapes(pybind11::module_& module);
 void bind_svm(pybind11::module_& module);
 void bind_theory(pybind11::module_& module);

@@ -72,7 +72,7 @@ void Face::set_points(Points points) {
   points_ = std::move(points);
   const Index rows = padded(points_.offsets->rows());
   const Index dim = points_.offsets->cols();
-  const Index most = std::min(points_.offsets->rows(), dim + 1);
+  const Index most = std::min(points_.offsets->rows(), dim + points_.hidden_dimensions + 1);
   if (points_.overlaps.size() > 0) {
     points_.overlaps.conservativeResizeLike(Vector::Zero(rows));
   }

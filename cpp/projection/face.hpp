@@ -37,6 +37,7 @@ struct Points {
   double lift = 0;        // About ‖s_j‖², which keeps H scaled to the shape, however small.
   double resolution = 0;  // A squared pivot below this share of its diagonal entry is refused.
   double heaviest = kInfinity;  // Totals from here on are unreliable.
+  Index hidden_dimensions = 0;  // Those that the columns have beyond the offsets.
 };
 
 // Each thread needs its own.

@@ -256,12 +256,45 @@ def predict_errors(
     n_threads: int,
     /,
 ) -> _Errors: ...
-def project_on_cones(
+
+class _Projections:
+    dimensions: _Floats
+    shares: _Floats
+    separated: _Floats
+    used_gram: _Floats
+
+class JointCones:
+    def __init__(
+        self,
+        points: _Floats,
+        owners: Sequence[int],
+        intercept: bool,
+        with_gram: bool,
+        n_threads: int,
+    ) -> None: ...
+    def project(
+        self, labels: _Floats, draws: _Floats, soft: bool, separate: bool, n_threads: int, /
+    ) -> _Projections: ...
+
+class _AnchorTerms:
+    n_active: _Floats
+    b: _Floats
+    c: _Floats
+    centers: _Floats
+    center_pairs: _Floats
+    axes: _Floats
+    axis_pairs: _Floats
+    crossed: _Floats
+    crossed_pairs: _Floats
+    center_shift: _Floats
+
+def describe_anchors(
     points: _Floats,
-    counts: Sequence[int],
-    labels: _Floats,
+    owners: Sequence[int],
+    mean_shares: _Floats,
+    n_anchors: _Floats,
+    shares: _Floats,
     draws: _Floats,
-    soft: bool,
     n_threads: int,
     /,
-) -> _Floats: ...
+) -> _AnchorTerms: ...

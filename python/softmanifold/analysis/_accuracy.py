@@ -31,6 +31,10 @@ class Accuracy:
             _checks.integer("max_draws", max_draws, minimum=4),
         )
 
+    def first(self, usual: int, rounded: Callable[[int], int]) -> int:
+        """Return the number of draws to start with."""
+        return rounded(self.n_draws or min(usual, self.max_draws))
+
     def refine(
         self,
         attempt: Callable[[int, _Result | None], tuple[_Result, float]],
@@ -47,4 +51,4 @@ class Accuracy:
             growth = _MARGIN * min(excess, math.sqrt(_MOST_GROWTH)) ** 2
             return rounded(min(math.ceil(n_draws * growth), self.max_draws))
 
-        return _estimate.refine(judged, rounded(self.n_draws or min(usual, self.max_draws)), grow)
+        return _estimate.refine(judged, self.first(usual, rounded), grow)

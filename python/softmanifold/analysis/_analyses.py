@@ -22,7 +22,11 @@ class Analysis(AnalysisRecord):
 
     Attributes
     ----------
+    joint : JointCapacity or None
+        The capacity and geometry of the manifolds as they lie, measured from the origin, with
+        nothing removed.
     capacity : Capacity
+        The mean-field one, of independently rotated copies. So are the radius and dimension.
     radius, radius_stderr : float
         The mean over the manifolds, without those whose centre lies at the origin unless all do.
     dimension, dimension_stderr : float
@@ -35,13 +39,11 @@ class Analysis(AnalysisRecord):
         (Σλ)² / Σλ² over the eigenvalues of the covariance of all samples, before removal.
     prediction : Prediction or None
     recommendation : Recommendation or None
-    joint : JointCapacity or None
-        Of the samples measured from the origin, with nothing removed.
     shuffled, subsampled : Control or None
     n_manifolds, n_features, n_samples : int
         P, N and the number of samples in all.
     n_draws : int
-        Gaussian draws for each manifold.
+        Gaussian draws for each manifold in the mean field.
     seed : int
     converged : bool
         Whether the equations were solved, and the capacities reached the accuracy asked for.
@@ -52,9 +54,13 @@ class Analysis(AnalysisRecord):
     """
 
     def __repr__(self) -> str:
-        capacity = self.capacity
+        capacity, first = self.capacity, ""
+        if joint := self.joint:
+            error = f"={joint.hard:.4g} ± {joint.hard_stderr:.2g}"
+            first = f"joint hard{f'≤{joint.hard:.4g}' if joint.hard_is_bound else error}, "
+            first += f"subset={joint.subset}; "
         return (
-            f"Analysis(P={self.n_manifolds}, N={self.n_features}, "
+            f"Analysis(P={self.n_manifolds}, N={self.n_features}, {first}mean-field "
             f"hard={capacity.hard:.4g} ± {capacity.hard_stderr:.2g}, "
             f"soft={capacity.soft:.4g} ± {capacity.soft_stderr:.2g}, "
             f"radius={self.radius:.4g}, dimension={self.dimension:.4g}, "

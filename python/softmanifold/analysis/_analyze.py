@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, overload
 
 import numpy as np
@@ -14,11 +14,10 @@ from numpy.typing import ArrayLike
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.analysis import _controls, _notes, _task
+from softmanifold.analysis import _controls, _joint, _notes, _task
 from softmanifold.analysis._accuracy import Accuracy
 from softmanifold.analysis._analyses import Analyses, Analysis, Key
 from softmanifold.analysis._centers import CollapseError
-from softmanifold.analysis._joint import Cones, JointCapacity
 from softmanifold.analysis._mean_field import MeanField, measure
 from softmanifold.analysis._population import (
     Block,
@@ -34,9 +33,8 @@ from softmanifold.analysis._results import AnalysisWarning, Control, PerManifold
 from softmanifold.analysis._task import require_samples
 from softmanifold.manifolds import Samples
 
-# The joint capacity as a check runs on this many draws, if each takes at most this many operations.
-_CHECK_DRAWS = 64
-_CHECK_WORK = 2e8
+# The joint capacity's draws cost more, so it gets twice the standard error, up to this.
+_JOINT_STDERR = 0.01
 
 
 @overload
@@ -56,6 +54,9 @@ def analyze(  # type: ignore[misc]
     alpha: float | None = None,
     sigma: float = 0.0,
     joint: bool | None = None,
+    dichotomies: _task.Dichotomies | None = None,
+    fit_intercept: bool = False,
+    subset: int | str | None = "auto",
     shuffle: bool = False,
     subsample: bool | int = False,
     n_repeats: int = 5,
@@ -67,10 +68,14 @@ def analyze(  # type: ignore[misc]
 ) -> Analysis | Analyses[Key]:
     """Measure the capacity and geometry of manifolds, and recommend a classifier for them.
 
+    The result's `joint` holds the capacity and geometry of the manifolds as they lie. Its other
+    figures are the mean-field ones, of independently rotated copies under random labels.
+
     Parameters
     ----------
     samples : Samples, or a mapping from names to Samples
-        A mapping holds several layers or areas, each analysed as it would be alone.
+        A mapping holds several layers or areas, each analysed as it would be alone, but for the
+        size of subset that they share.
     seed : int
         Seeds the draws and the controls. The rank does not depend on it.
     rank : int, optional
@@ -89,7 +94,12 @@ def analyze(  # type: ignore[misc]
         The load and the noise to recommend for: by default P/N and none. Each feature gets noise of
         variance ``sigma**2 / N``, in the data's units.
     joint : bool, optional
-        Whether to compare with `joint_capacity`. By default, roughly, if that takes only seconds.
+        Whether to compute `joint_capacity`, from the origin. By default, if there are at least two
+        manifolds.
+    dichotomies, fit_intercept : optional
+        The task of the joint capacity, as in `joint_capacity`. The mean field does not use them.
+    subset : "auto", int or None
+        As in `joint_capacity`. With "auto", the sets of a mapping share one size.
     shuffle : bool
         Whether to repeat the analysis with the samples dealt to the manifolds at random.
     subsample : bool or int
@@ -98,9 +108,11 @@ def analyze(  # type: ignore[misc]
     n_repeats : int
         The repeats of each control, at least 2.
     relative_stderr : float
-        Draws are added until each overall capacity's standard error is this share of it.
+        Draws are added until each overall capacity's standard error is this share of it. The joint
+        capacities get twice that, or 1% if that is less.
     n_draws : int, optional
-        Use this many draws for each manifold instead, rounded up to an even number.
+        Use this many draws for each manifold in the mean field instead, rounded up to an even
+        number.
     max_draws : int
         The most draws for each manifold.
     progress : bool
@@ -119,25 +131,39 @@ def analyze(  # type: ignore[misc]
     ConvergenceWarning
         If ``converged`` is False.
     """
-    plan = _Plan(
+    accuracy = Accuracy.checked(relative_stderr, n_draws, max_draws)
+    settings = _joint.Settings(
         seed=_checks.integer("seed", seed, minimum=0),
+        accuracy=Accuracy(
+            min(2 * accuracy.relative_stderr, _JOINT_STDERR), None, accuracy.max_draws
+        ),
+        runtime=Runtime(_checks.thread_count(n_threads), _checks.flag("progress", progress)),
+        dichotomies=dichotomies,
+        fit_intercept=_checks.flag("fit_intercept", fit_intercept),
+        subset=_joint.checked_subset(subset),
+        soft=_checks.flag("soft", soft),
+    )
+    plan = _Plan(
+        seed=settings.seed,
         rank=None if rank is None else _checks.integer("rank", rank, minimum=0),
         origin=origin,
         convention=_checks.choice("convention", convention, ["paper", "mftma"]),
-        soft=_checks.flag("soft", soft),
+        soft=settings.soft,
         participation=_checks.flag("participation", participation),
         predict=_checks.flag("predict", predict),
         alpha=None if alpha is None else _checks.number("alpha", alpha),
         sigma=_checks.number("sigma", sigma, allow_zero=True),
         joint=None if joint is None else _checks.flag("joint", joint),
+        joint_settings=settings,
         shuffle=_checks.flag("shuffle", shuffle),
         subsample=subsample,
         n_repeats=_checks.integer("n_repeats", n_repeats, minimum=2),
-        accuracy=Accuracy.checked(relative_stderr, n_draws, max_draws),
-        runtime=Runtime(_checks.thread_count(n_threads), _checks.flag("progress", progress)),
+        accuracy=accuracy,
+        runtime=settings.runtime,
     )
     if not isinstance(samples, Mapping):
-        return _Run(plan, require_samples("samples", samples), "").result()
+        run = _Run(plan, require_samples("samples", samples), "")
+        return run.result(run.joint and run.joint.measure())
     if not samples:
         raise ValueError("samples is an empty mapping; it needs a layer to analyse")
     runs, results = {}, {}
@@ -145,11 +171,14 @@ def analyze(  # type: ignore[misc]
         # Every layer is checked before any takes time.
         for key, layer in samples.items():
             runs[key] = _Run(plan, require_samples("each layer", layer), f"{key}: ")
+        sets = {key: run.joint for key, run in runs.items() if run.joint}
+        joints = dict(zip(sets, _joint.measure_together(list(sets.values())), strict=True))
         for key in runs:
-            results[key] = runs[key].result()
+            results[key] = runs[key].result(joints.get(key))
     except ValueError as error:
         raise ValueError(f"layer {key!r}: {error}") from None
-    return Analyses(results)
+    shared = _notes.ranks({key: each.centers.rank for key, each in results.items()})
+    return Analyses({key: replace(it, notes=it.notes + shared) for key, it in results.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +195,7 @@ class _Plan:
     alpha: float | None
     sigma: float
     joint: bool | None
+    joint_settings: _joint.Settings
     shuffle: bool
     subsample: bool | int
     n_repeats: int
@@ -182,6 +212,14 @@ class _Run:
         self._n_kept = _controls.checked_count(plan.subsample, samples)
         if plan.joint and samples.n_manifolds < 2:
             raise ValueError("joint=True needs at least two manifolds, got one")
+        settings = plan.joint_settings
+        is_plain = settings.dichotomies is None or str(settings.dichotomies) == _task.RANDOM
+        self._is_plain = is_plain and not settings.fit_intercept
+        if plan.joint is False and not self._is_plain:
+            raise ValueError(
+                "dichotomies and fit_intercept set the task of the joint capacity, which is "
+                "switched off"
+            )
         if plan.participation:
             _checks.fits_in_memory(
                 "the participation ratio",
@@ -189,8 +227,11 @@ class _Run:
                 "; pass participation=False, or --no-participation to the command",
             )
         self._measured: list[MeanField] = []
+        self.joint = None
+        if plan.joint is not False and (samples.n_manifolds > 1 or not self._is_plain):
+            self.joint = _joint.Joint(samples, self._origin, settings)
 
-    def result(self) -> Analysis:
+    def result(self, joint: _joint.JointCapacity | None) -> Analysis:
         plan, samples = self._plan, self._samples
         # Each part has its own generator, so that asking for one changes no other.
         generators = np.random.default_rng(plan.seed).spawn(4)
@@ -204,8 +245,11 @@ class _Run:
                 f"{error.largest_rank}"
             ) from None
         found, rank = self._measure(population, generators[0]), population.centers.rank
-        joint, own_load = self._joint(population, found), samples.n_manifolds / samples.n_features
-        doubts = _notes.disagreements(found.capacity, joint)
+        own_load = samples.n_manifolds / samples.n_features
+        # Only under the theory's own task does the joint capacity check the mean field.
+        check = joint if self._is_plain else None
+        doubts = _notes.disagreements(found.capacity, check)
+        doubts += joint.warnings[: None if joint.converged else -1] if joint else ()
         prediction, recommendation, predicted = None, None, True
         if plan.predict:
             alpha = plan.alpha or own_load
@@ -218,9 +262,10 @@ class _Run:
                 plan.runtime.n_threads,
             )
             # What the solver has shown of these data outranks the theory of independent ones.
-            trivial = joint is not None and joint.soft_is_bound and alpha >= own_load
+            bounds = self.joint.bounds(check) if self.joint and check else (False, False)
+            trivial = bounds[1] and alpha >= own_load
             recommendation = recommend(prediction, alpha, plan.sigma, trivial)
-            doubts += _notes.optimism(found.capacity, joint, own_load, trivial)
+            doubts += _notes.optimism(found.capacity, bounds, own_load, trivial)
         shuffled = subsampled = None
         if plan.shuffle:
             shuffled = self._control(blocks, rank, generators[2], None)
@@ -228,7 +273,7 @@ class _Run:
             subsampled = self._control(blocks, rank, generators[3], self._n_kept)
 
         faults = population.warnings(samples._name)
-        failures = _notes.failures(self._measured, predicted)
+        failures = _notes.failures(self._measured, predicted, joint)
         for text in faults:
             warnings.warn(self._prefix + text, AnalysisWarning, stacklevel=3)
         for text in failures:
@@ -260,9 +305,7 @@ class _Run:
             n_draws=found.n_draws,
             seed=plan.seed,
             converged=not failures,
-            notes=_notes.notes(
-                samples, population, plan.convention, plan.joint is None and not joint
-            ),
+            notes=_notes.notes(samples, population, plan.convention, joint),
             warnings=(*faults, *doubts, *failures),
         )
 
@@ -293,21 +336,6 @@ class _Run:
                 population = prepare(altered, self._origin, error.largest_rank, runtime)
             repeats.append(self._measure(population, generator))
         return _controls.summary(repeats, n_kept)
-
-    def _joint(self, population: Population, found: MeanField) -> JointCapacity | None:
-        plan, samples = self._plan, self._samples
-        n_samples, width = len(samples.X), min(samples.X.shape)
-        n_active = min(samples.n_manifolds / found.capacity.hard, width)
-        work = 10 * n_active**2 * width + 60 * n_samples * width
-        affordable = work <= _CHECK_WORK and samples.n_manifolds > 1
-        if not (affordable if plan.joint is None else plan.joint):
-            return None
-        n_threads = plan.runtime.n_threads
-        points = _task.coordinates(samples, population.origin)
-        accuracy = Accuracy(0.01, None if plan.joint else _CHECK_DRAWS, plan.accuracy.max_draws)
-        return Cones(points, samples.counts, None, plan.seed, n_threads).capacity(
-            plan.soft, accuracy
-        )
 
 
 def _checked_origin(origin: ArrayLike | None, samples: Samples) -> Floats | None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softmanifold._base._checks import Floats
+from softmanifold._base._factors import Spectrum, inner_products
 
 # A centre has collapsed if less than this is left of both its own length and the typical one.
 _COLLAPSE = 0.3
@@ -22,6 +23,7 @@ _UNLIKE = 3
 _MOST_COMPARED = 1024
 _PATIENCE = 10
 _CHUNK = 1 << 22
+_AXES_AT_ONCE = 256
 
 
 class CollapseError(ValueError):
@@ -52,11 +54,11 @@ def shared_directions(
     if rank is None and any(map(len, families)):
         *noises, (whole,) = np.split(noise_along(np.vstack(families)), [len(families[0]), -1])
         families = [
-            axes[: _n_above_noise(squares.sum(), centers @ axes.T, noise, whole)]
+            axes[: _n_above_noise(squares.sum(), inner_products(centers, axes), noise, whole)]
             for axes, noise in zip(families, noises, strict=True)
         ]
     for axes in families:
-        loadings = centers @ axes.T
+        loadings = inner_products(centers, axes)
         collapsed = _collapsed(squares, loadings)
         allowed = np.asarray(~collapsed.any(axis=0))
         failure = max(failure, (int(np.flatnonzero(allowed)[-1]), int(collapsed[:, -1].argmax())))
@@ -107,11 +109,19 @@ def _inverses(norms: Floats) -> Floats:
 def _leading_axes(rows: Floats, count: int | None) -> Floats:
     """Return up to `count` principal axes about the origin; by default, those that stand out."""
     is_wide = len(rows) <= rows.shape[1]
-    variances, vectors = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
-    usable = variances > 1e-13 * variances[-1]
-    variances, vectors = variances[usable][::-1], vectors[:, usable][:, ::-1]
-    axes = vectors[:, : _n_outliers(variances, *rows.shape) if count is None else count]
-    return np.linalg.qr(rows.T @ axes).Q.T if is_wide else axes.T
+    short = rows if is_wide else rows.T
+    spectrum = Spectrum(inner_products(short, short))
+    variances = spectrum.values[spectrum.values > 1e-13 * spectrum.values[0]]
+    count = _n_outliers(variances, *rows.shape) if count is None else min(count, len(variances))
+    axes = spectrum.vectors(count).T
+    if not is_wide:
+        return axes
+    # These are orthogonal but for rounding, which grows as their variance falls.
+    axes = inner_products(axes, rows.T)
+    for start in range(0, count, _AXES_AT_ONCE):
+        earlier, run = axes[:start], axes[start : start + _AXES_AT_ONCE]
+        run[:] = np.linalg.qr((run - run @ earlier.T @ earlier).T).Q.T
+    return axes
 
 
 def _n_outliers(variances: Floats, n_centers: int, n_features: int) -> int:

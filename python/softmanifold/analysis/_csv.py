@@ -1,7 +1,7 @@
 """The CSV files of analyses, made for spreadsheets."""
 
 import csv
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pandas as pd
 
@@ -23,7 +23,7 @@ def summary(analyses: Named) -> str:
     """Return a row for each data set, with columns such as ``capacity.hard``."""
     rows = []
     for name, analysis in analyses.items():
-        fields = asdict(replace(analysis, prediction=None))
+        fields = replace(analysis, prediction=None)._fields()
         del fields["manifolds"], fields["notes"]
         rows.append({"data": str(name), **fields, "warnings": " ".join(analysis.warnings)})
     table = pd.json_normalize(rows).drop(columns="joint.warnings", errors="ignore")

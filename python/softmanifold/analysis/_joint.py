@@ -1,33 +1,42 @@
-"""Capacity without the assumption that manifolds are independent."""
+"""Capacity and geometry without the assumption that manifolds are independent."""
 
 from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
-from softmanifold._base._checks import Floats, Integers
-from softmanifold._base._native import core
+from softmanifold._base._checks import Floats
 from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.analysis import _task
+from softmanifold.analysis import _anchors, _task
 from softmanifold.analysis._accuracy import Accuracy
+from softmanifold.analysis._cones import Sampler, Selection, Task
+from softmanifold.analysis._population import Runtime
 from softmanifold.manifolds import Samples
-from softmanifold.svm._decide import has_nonzero_solution, is_separable
 
-_FIRST_DRAWS = 32
-_CHUNK = 1 << 20
 # Dichotomies put to the solver, to see whether the data have enough dimensions for them.
 _N_CHECKED = 12
-# A relative standard error below this is the rounding of identical draws.
-_ROUNDING = 1e-9
+# The sizes that "auto" tries. It takes the first at which at most one of twice as many fails.
+_SIZES = (100, 70, 50, 40, 30, 25, 20, 15, 12, 10, 8, 6, 5, 4, 3, 2)
+# Of more manifolds than the first of those, subsets start with at most about this many samples.
+_SUBSET_SAMPLES, _FEWEST_FIRST = 2500, 10
+# So few samples need many draws, which repay coordinates of their own.
+_FEW_SAMPLES = 256
 
 
 @dataclass(frozen=True)
 class JointCapacity:
-    """P over the number of random features that the manifolds need, taken all together.
+    """P over the number of random features that the manifolds need together, and their geometry.
+
+    Standard errors cover the draws, the dichotomies and the subsets, for these samples. The
+    geometry is that of the hard cone's anchors. A measure that they do not define is NaN, as are
+    the alignments of axes for single points.
 
     Attributes
     ----------
@@ -36,7 +45,7 @@ class JointCapacity:
     soft, soft_stderr : float
         For a solution other than w = 0. NaN if not asked for.
     hard_features, soft_features : float
-        Those numbers of features, N_c.
+        Those numbers of features, N_c, for `subset` manifolds.
     hard_is_bound, soft_is_bound : bool
         Whether that capacity is only an upper bound, because a quarter or more of the dichotomies
         tried fail even with all the features. N_c cannot exceed N, so it cannot show how many more
@@ -47,6 +56,25 @@ class JointCapacity:
         Whether every draw was solved, and the capacities reached the accuracy asked for.
     warnings : tuple of str
         Reasons to distrust the figures.
+    subset : int
+        The number of manifolds classified at a time, on which every figure depends; P if all were.
+    dichotomies : {"random", "one-vs-rest", "given"}
+    fit_intercept : bool
+    radius, radius_stderr : float
+        The spread of the anchors about their centres, in units of those centres' lengths.
+    dimension, dimension_stderr : float
+        The number of directions in which a manifold's anchors follow the draw.
+    utility, utility_stderr : float
+        The factor that makes ``hard = utility * (1 + radius**-2) / dimension``.
+    center_alignment, center_alignment_stderr : float
+        The mean absolute cosine between the anchor centres of two manifolds.
+    axis_alignment, axis_alignment_stderr : float
+        That between their axes, which are the anchors of one draw less their centres.
+    center_axis_alignment, center_axis_alignment_stderr : float
+        That between the centre of one and the axis of the other.
+    anchor_centers : ndarray, shape (P, N)
+        Each manifold's mean anchor, a point of its hull in the data's own coordinates. NaN for a
+        manifold that never had one, as when no subset included it.
     """
 
     hard: float
@@ -60,6 +88,22 @@ class JointCapacity:
     n_draws: int
     converged: bool
     warnings: tuple[str, ...]
+    subset: int
+    dichotomies: str
+    fit_intercept: bool
+    radius: float
+    radius_stderr: float
+    dimension: float
+    dimension_stderr: float
+    utility: float
+    utility_stderr: float
+    center_alignment: float
+    center_alignment_stderr: float
+    axis_alignment: float
+    axis_alignment_stderr: float
+    center_axis_alignment: float
+    center_axis_alignment_stderr: float
+    anchor_centers: Floats = field(compare=False, repr=False)
 
 
 def joint_capacity(
@@ -67,34 +111,46 @@ def joint_capacity(
     seed: int = 0,
     *,
     dichotomies: _task.Dichotomies | None = None,
+    fit_intercept: bool = False,
+    subset: int | str | None = None,
     soft: bool = True,
     relative_stderr: float = 0.01,
     n_draws: int | None = None,
     max_draws: int = 2**18,
+    progress: bool = False,
     n_threads: int | None = None,
 ) -> JointCapacity:
-    """Return the capacity of manifolds as they lie, with whatever correlations they have.
+    """Return the capacity and geometry of manifolds as they lie, with all their correlations.
 
     N_c is the statistical dimension of the cone of the labelled samples: the mean squared length of
-    a Gaussian vector's projection on it. The data are used as given, with no intercept, so subtract
-    their mean first to compare with `analyze`.
+    a Gaussian vector's projection on it. Without an intercept the data are used as given, so
+    subtract their mean first to compare with `analyze`.
 
     Parameters
     ----------
     samples : Samples
     seed : int
-        Seeds the draws and the dichotomies.
-    dichotomies : array_like of shape (P,) or (n_dichotomies, P), optional
-        Labels ±1 to average over, each in any form that `solve` takes. By default, all those that
-        have both signs.
+        Seeds the draws, the dichotomies and the subsets.
+    dichotomies : {"random", "one-vs-rest"} or array_like of shape (P,) or (n, P), optional
+        What to average N_c over: by default all labellings that have both signs; or each manifold
+        against the rest; or these labels ±1, each row in any form that `solve` takes.
+    fit_intercept : bool
+        Whether the classifier has a bias, which is not counted as a feature. The geometry is then
+        measured from the mean of all samples.
+    subset : int or "auto", optional
+        Average over random subsets of this many manifolds; by default, use all of them. "auto" uses
+        all of up to 100, unless that gives only a bound, and else subsets that are small enough.
     soft : bool
         Whether to compute the soft capacity too.
     relative_stderr : float
         Draws are added until each capacity's standard error is this share of it.
     n_draws : int, optional
-        Use this many draws instead, rounded up to give each dichotomy as many, and at least two.
+        Use this many draws instead, rounded up to give each dichotomy as many and at least two, or
+        each of at least two subsets four.
     max_draws : int
         The most draws.
+    progress : bool
+        Whether to show progress bars on standard error.
     n_threads : int, optional
         Every available core by default. The result does not depend on it.
 
@@ -108,52 +164,148 @@ def joint_capacity(
         If ``converged`` is False.
     """
     samples = _task.require_samples("samples", samples)
-    accuracy = Accuracy.checked(relative_stderr, n_draws, max_draws)
-    seed, n_threads = _checks.integer("seed", seed, minimum=0), _checks.thread_count(n_threads)
-    given = _task.checked_dichotomies(samples, dichotomies)
-    points = _task.coordinates(samples, 0.0)
-    result = Cones(points, samples.counts, given, seed, n_threads).capacity(soft, accuracy)
+    settings = Settings(
+        seed=_checks.integer("seed", seed, minimum=0),
+        accuracy=Accuracy.checked(relative_stderr, n_draws, max_draws),
+        runtime=Runtime(_checks.thread_count(n_threads), _checks.flag("progress", progress)),
+        dichotomies=dichotomies,
+        fit_intercept=_checks.flag("fit_intercept", fit_intercept),
+        subset=checked_subset(subset),
+        soft=_checks.flag("soft", soft),
+    )
+    result = Joint(samples, 0.0, settings).measure()
     if not result.converged:
         warnings.warn(result.warnings[-1], ConvergenceWarning, stacklevel=2)
     return result
 
 
+def checked_subset(subset: object) -> int | str | None:
+    """Return None, "auto" or a size."""
+    if subset is None or (isinstance(subset, str) and subset == "auto"):
+        return subset
+    try:
+        return _checks.integer("subset", subset, minimum=2)
+    except ValueError:
+        raise ValueError(
+            f"subset must be None, 'auto' or an integer of at least 2, got {subset!r}"
+        ) from None
+
+
 @dataclass(frozen=True, eq=False)
-class Cones:
-    """The samples, sorted by manifold, and the dichotomies to sign them with."""
+class Settings:
+    """Checked arguments. Sets of the same sizes get the same draws, labels and subsets from them."""
 
-    points: Floats
-    counts: Integers
-    dichotomies: Floats | None
     seed: int
-    n_threads: int
+    accuracy: Accuracy
+    runtime: Runtime
+    dichotomies: _task.Dichotomies | None = None
+    fit_intercept: bool = False
+    subset: int | str | None = None
+    soft: bool = False
+    geometry: bool = True
+    check: bool = True
+    """Whether to find out if the capacities are only bounds."""
 
-    def capacity(self, with_soft: bool, accuracy: Accuracy) -> JointCapacity:
-        """Estimate both capacities."""
-        kinds = (False, True)[: 1 + with_soft]
-        lengths, accurate = zip(*(self._sample(soft, accuracy) for soft in kinds), strict=True)
-        (hard, hard_error), (soft, soft_error), *_ = *map(self._average, lengths), (math.nan,) * 2
-        n_draws = max(map(len, lengths))
-        problems = []
-        n_tried, *n_failing = self._failures(with_soft)
-        is_bound = [4 * count >= n_tried for count in n_failing]
+
+class Joint:
+    """The joint analysis of one set, from `origin`: with None or an intercept, from its mean."""
+
+    def __init__(self, samples: Samples, origin: ArrayLike | None, settings: Settings) -> None:
+        self._samples, self._settings = samples, settings
+        self._family = _task.checked_dichotomies(samples, settings.dichotomies)
+        if settings.fit_intercept:
+            _task.require_both_signs(self._family)
+            origin = None
+        count, subset = samples.n_manifolds, settings.subset
+        if isinstance(subset, int) and subset > count:
+            raise ValueError(f"subset={subset} is more than the {count} manifolds")
+        self.largest = subset if isinstance(subset, int) else count
+        """The size of subset to start from."""
+        if subset == "auto" and count > _SIZES[0]:
+            most = max(_SUBSET_SAMPLES / samples.counts.mean(), _FEWEST_FIRST)
+            self.largest = next(size for size in _SIZES if size <= most)
+        self._coordinates = _task.Coordinates(samples, origin, _FEW_SAMPLES)
+        self._failures: dict[int, tuple[int, int, int]] = {}
+
+    def measure(self, size: int | None = None) -> JointCapacity:
+        """Estimate everything on `size` manifolds, or with "auto" on fewer if it must be."""
+        settings, task = self._settings, self._task(size or self.largest)
+        hard = self._sampler(task, False)
+        # On a Gram matrix, each draw is a few steps from showing that its labels are separable.
+        if can_prove := not task.is_whole or task.whole.has_gram:
+            hard.begin()
+        failures = _N_CHECKED, 0, 0
+        if settings.check and not (can_prove and hard.all_separable):
+            failures = self._count_failures(task)
+        smaller = (
+            settings.subset == "auto" and _are_bounds(failures)[0] and self._smaller(task.size)
+        )
+        if smaller:
+            task, failures = self._task(smaller), (_N_CHECKED, 0, 0)
+            hard = self._sampler(task, False)
+        samplers = [hard, self._sampler(task, True)] if settings.soft else [hard]
+        return self._result(samplers, [sampler.finish() for sampler in samplers], failures)
+
+    def bounds(self, found: JointCapacity) -> tuple[bool, bool]:
+        """Return whether each capacity would be a bound on the `largest` subsets."""
+        if found.subset == self.largest:
+            return found.hard_is_bound, found.soft_is_bound
+        return _are_bounds(self._count_failures(self._task(self.largest)))
+
+    def _task(self, size: int) -> Task:
+        settings = self._settings
+        return Task(self._coordinates, self._family, settings.fit_intercept, size, settings.runtime)
+
+    def _sampler(self, task: Task, soft: bool) -> Sampler:
+        settings = self._settings
+        return Sampler(task, soft, settings.seed, settings.accuracy, settings.geometry and not soft)
+
+    def _smaller(self, size: int) -> int | None:
+        """Return a smaller size at which the dichotomies are separable, or failing that most are."""
+        sizes = [each for each in _SIZES if each < size]
+        for most in (1, _N_CHECKED // 2 - 1):
+            for each in sizes:
+                failing = _inseparable(self._task(each), 2 * _N_CHECKED)
+                if len(list(islice(failing, most + 1))) <= most:
+                    return each
+        return None
+
+    def _count_failures(self, task: Task) -> tuple[int, int, int]:
+        """Count a few dichotomies, those inseparable in full dimension, and those with w = 0."""
+        if task.size not in self._failures:
+            n_tried = _N_CHECKED if task.n_strata == 1 else min(_N_CHECKED, task.n_strata)
+            if task.is_whole and not isinstance(task.family, str):
+                n_tried = min(n_tried, len(task.family))
+            trivial = [
+                self._settings.soft and _fails(chosen, y, True)
+                for chosen, y in _inseparable(task, n_tried)
+            ]
+            self._failures[task.size] = n_tried, len(trivial), sum(trivial)
+        return self._failures[task.size]
+
+    def _result(
+        self, samplers: list[Sampler], accurate: list[bool], failures: tuple[int, int, int]
+    ) -> JointCapacity:
+        estimates = *(sampler.features() for sampler in samplers), (math.nan, math.nan)
+        (hard, hard_error), (soft, soft_error) = estimates[:2]
+        size, n_draws = samplers[0].task.size, max(len(each.dimensions) for each in samplers)
+        is_bound, problems = _are_bounds(failures), []
         if is_bound[0]:
-            trivial = f", and {n_failing[1]} have w = 0" * is_bound[1]
+            trivial = f", and {failures[2]} have w = 0" * is_bound[1]
             subject = "capacities are only upper bounds"
             subject = subject if is_bound[1] else "hard capacity is only an upper bound"
             problems.append(
-                f"Of {n_tried} dichotomies tried, {n_failing[0]} cannot be separated even with all "
-                f"the features{trivial}, so the joint {subject}."
+                f"Of {failures[0]} dichotomies tried, {failures[1]} cannot be separated even with "
+                f"all the features{trivial}, so the joint {subject}."
             )
-        n_failed = sum(int(np.isnan(each).sum()) for each in lengths)
-        reached = float(np.fmax(hard_error, soft_error))
+        n_failed = sum(int(np.isnan(each.dimensions).sum()) for each in samplers)
         converged = n_failed == 0 and all(accurate)
         if not converged:
             problems.append(
                 f"The joint capacity did not converge: {n_failed} projections failed, and "
-                f"{n_draws} draws left a standard error of {reached:.2%}."
+                f"{n_draws} draws left a standard error of {np.fmax(hard_error, soft_error):.2%}."
             )
-        capacities = [len(self.counts) / each if each else math.inf for each in (hard, soft)]
+        capacities = [size / each if each else math.inf for each in (hard, soft)]
         return JointCapacity(
             hard=capacities[0],
             soft=capacities[1],
@@ -166,53 +318,42 @@ class Cones:
             n_draws=n_draws,
             converged=converged,
             warnings=tuple(problems),
+            subset=size,
+            dichotomies=self._family if isinstance(self._family, str) else "given",
+            fit_intercept=self._settings.fit_intercept,
+            **_anchors.geometry(self._samples, samplers[0]),
         )
 
-    @property
-    def _n_strata(self) -> int:
-        return 1 if self.dichotomies is None else len(self.dichotomies)
 
-    def _failures(self, with_soft: bool) -> tuple[int, int, int]:
-        """Count a few dichotomies, those inseparable in full dimension, and those with w = 0."""
-        generator, count = np.random.default_rng(self.seed), len(self.counts)
-        labels = self.dichotomies
-        if labels is None:
-            labels = _task.labellings(None, count, 0, _N_CHECKED, generator)
-        samples = Samples(self.points, np.repeat(np.arange(count), self.counts))
-        chosen = generator.permutation(labels)[:_N_CHECKED]
-        failing = [y for y in chosen if is_separable(samples, y, self.n_threads) is False]
-        trivial = [
-            with_soft and has_nonzero_solution(samples, y, self.n_threads) is False for y in failing
-        ]
-        return len(chosen), len(failing), sum(trivial)
+def measure_together(sets: list[Joint]) -> list[JointCapacity]:
+    """Measure sets that have the same settings; with "auto", at one size that suits them all."""
+    if not sets or sets[0]._settings.subset != "auto":
+        return [each.measure() for each in sets]
+    size = min(each.largest for each in sets)
+    found: dict[Joint, JointCapacity] = {}
+    while pending := [each for each in sets if each not in found or found[each].subset > size]:
+        # Those not yet measured come first, since they may lower the size again.
+        each = min(pending, key=found.__contains__)
+        found[each] = each.measure(size)
+        size = found[each].subset
+    return [found[each] for each in sets]
 
-    def _sample(self, soft: bool, accuracy: Accuracy) -> tuple[Floats, bool]:
-        """Return the squared length of each projection, and whether they are enough."""
-        generator = np.random.default_rng(self.seed)
-        counts, width = self.counts.tolist(), self.points.shape[1]
-        step, strata = max(1, _CHUNK // (len(counts) + width)), self._n_strata
 
-        def attempt(n_draws: int, previous: Floats | None) -> tuple[Floats, float]:
-            _checks.fits_in_memory(f"{n_draws} draws", 32 * n_draws)
-            parts = [np.empty(0) if previous is None else previous]
-            for start in range(len(parts[0]), n_draws, step):
-                stop = min(n_draws, start + step)
-                labels = _task.labellings(self.dichotomies, len(counts), start, stop, generator)
-                draws = generator.standard_normal((stop - start, width))
-                # A projection scales with its draw, so the draw's length needs no sampling.
-                draws *= math.sqrt(width) / np.linalg.norm(draws, axis=1, keepdims=True)
-                parts.append(
-                    core.project_on_cones(self.points, counts, labels, draws, soft, self.n_threads)
-                )
-            lengths = np.concatenate(parts)
-            return lengths, self._average(lengths)[1]
+def _are_bounds(failures: tuple[int, int, int]) -> tuple[bool, bool]:
+    return 4 * failures[1] >= failures[0], 4 * failures[2] >= failures[0]
 
-        return accuracy.refine(attempt, _FIRST_DRAWS, lambda n: strata * max(2, -(-n // strata)))
 
-    def _average(self, lengths: Floats) -> tuple[float, float]:
-        """Return the mean and its relative standard error, without any that failed."""
-        table = np.ma.masked_invalid(lengths).reshape(-1, self._n_strata)
-        mean = float(np.ma.filled(table.mean(), 0.0))
-        variance = float(np.ma.filled(table.var(axis=0, ddof=1).mean(), 0.0))
-        error = math.sqrt(variance / table.count()) / mean if mean else 0.0
-        return mean, error if error > _ROUNDING else 0.0
+def _inseparable(task: Task, n_tried: int) -> Iterator[tuple[Selection, Floats]]:
+    """Yield the failures among some dichotomies. No seed changes them, nor so the subsets' size."""
+    generator = np.random.default_rng(0)
+    trials = generator.permutation(max(task.n_strata, n_tried))[:n_tried]
+    title, runs = f"separating {task.size} manifolds", [slice(i, i + 1) for i in range(n_tried)]
+    for run in task.runtime.track(title, runs, "dichotomies"):
+        chosen, (y,) = task.pose(trials[run], generator)
+        if _fails(chosen, y, False):
+            yield chosen, y
+
+
+def _fails(chosen: Selection, y: Floats, soft: bool) -> bool:
+    options = soft, chosen.fit_intercept, chosen.n_threads
+    return _task.succeeds(chosen.points, chosen.owners, y, *options) is False

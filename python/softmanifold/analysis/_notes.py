@@ -1,8 +1,10 @@
 """The sentences that accompany an analysis."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from softmanifold._base._text import printable
 from softmanifold.analysis._joint import JointCapacity
 from softmanifold.analysis._mean_field import MeanField
 from softmanifold.analysis._population import Population
@@ -21,11 +23,12 @@ _CONVENTIONS = {
 
 
 def notes(
-    samples: Samples, population: Population, convention: str, joint_skipped: bool
+    samples: Samples, population: Population, convention: str, joint: JointCapacity | None
 ) -> tuple[str, ...]:
     """Say what a reader should know about the figures."""
     count, fewest, most = samples.n_manifolds, samples.counts.min(), samples.counts.max()
-    found = [f"{_CONVENTIONS[convention]}, on the anchors of the hard margin."]
+    found = _joint_notes(joint, count) if joint else []
+    found.append(f"{_CONVENTIONS[convention]}, on the anchors of the hard margin.")
     if count < _FEW_MANIFOLDS:
         found.append(
             f"The theory assumes many manifolds, and there {'are' if count > 1 else 'is'} only "
@@ -43,12 +46,33 @@ def notes(
         )
     if 0 < population.at_origin.sum() < count:
         found.append("The mean radius leaves out the manifolds whose centre lies at the origin.")
-    if joint_skipped and count > 1:
-        found.append(
-            "The joint capacity, which would check the mean-field one, is slow at this size and is "
-            "computed only on request."
-        )
     return tuple(found)
+
+
+def _joint_notes(joint: JointCapacity, n_manifolds: int) -> list[str]:
+    found = []
+    if joint.subset < n_manifolds:
+        found.append(
+            f"The joint figures are averages over random subsets of {joint.subset} manifolds. They "
+            "depend on that size, so compare them only with others of the same size."
+        )
+    if joint.fit_intercept or joint.dichotomies != "random":
+        found.append(
+            "Only the joint figures are for the task asked for. The mean-field ones, the controls "
+            "and the predicted errors are for random labels and no intercept."
+        )
+    return found
+
+
+def ranks(by_name: Mapping[Any, int]) -> tuple[str, ...]:
+    """Say if sets that are analysed together lost different numbers of directions."""
+    if len(set(by_name.values())) < 2:
+        return ()
+    listed = "; ".join(f"{printable(name)}: {rank}" for name, rank in by_name.items())
+    return (
+        f"The ranks removed differ between the sets ({listed}), which alone can set their "
+        "mean-field figures apart. Give one rank to compare those. The joint figures remove nothing.",
+    )
 
 
 def disagreements(capacity: Capacity, joint: JointCapacity | None) -> list[str]:
@@ -74,17 +98,14 @@ def disagreements(capacity: Capacity, joint: JointCapacity | None) -> list[str]:
                 f"{start}disagrees with the joint one, which is at most {other:.3g}. The manifolds "
                 "are correlated or few, and the mean-field value is too high for these data."
             )
-    return [*found, *joint.warnings]
+    return found
 
 
 def optimism(
-    capacity: Capacity, joint: JointCapacity | None, load: float, center_only: bool
+    capacity: Capacity, bounds: tuple[bool, bool], load: float, center_only: bool
 ) -> list[str]:
     """Warn of predicted errors if the data fail at their own `load`, where the theory does not."""
-    if joint is None or not (
-        (joint.hard_is_bound and load < capacity.hard)
-        or (joint.soft_is_bound and load < capacity.soft)
-    ):
+    if not ((bounds[0] and load < capacity.hard) or (bounds[1] and load < capacity.soft)):
         return []
     choice = " Centre slack is recommended, as manifold slack often gives w = 0." * center_only
     return [
@@ -93,9 +114,11 @@ def optimism(
     ]
 
 
-def failures(measured: Sequence[MeanField], predicted: bool) -> list[str]:
+def failures(
+    measured: Sequence[MeanField], predicted: bool, joint: JointCapacity | None
+) -> list[str]:
     """Describe what did not converge, in an analysis and its controls."""
-    found = []
+    found = [joint.warnings[-1]] if joint and not joint.converged else []
     if not (predicted and all(each.solved for each in measured)):
         found.append(
             "The analysis did not converge: its figures may be off by more than "

@@ -14,7 +14,7 @@ from softmanifold._base import _canvas
 from softmanifold._base._text import printable
 from softmanifold._base._version import __version__
 from softmanifold.analysis import _plots, _report
-from softmanifold.analysis._record import MEASURES, QUANTITIES, AnalysisRecord
+from softmanifold.analysis._record import JOINT_ONLY, MEASURES, QUANTITIES, AnalysisRecord
 
 _HEAD = """\
 <!DOCTYPE html>
@@ -39,11 +39,14 @@ figcaption, footer { color: #555; font-size: 13px }
 summary { cursor: pointer; margin-top: 1rem }
 </style>"""
 _TERMS = {
-    "Hard capacity": "The most manifolds per feature that a hyperplane separates under random "
-    "labels, if each were rotated at random. The overall value is a harmonic mean.",
+    "Joint capacity": "The most manifolds per feature that a hyperplane separates, as they lie, "
+    "with all their correlations. It cannot fall below P/N, so data that are not separable give "
+    "only an upper bound, unless the manifolds are taken in smaller subsets.",
+    "Joint geometry": "Of the anchors of that task: capacity = utility·(1 + 1/radius²)/dimension. "
+    "The alignments are mean absolute cosines between the centres and axes of two manifolds.",
+    "Hard capacity": "The mean-field one: under random labels, if each manifold were rotated at "
+    "random. The overall value is a harmonic mean.",
     "Soft capacity": "The load from which the soft-margin classifier has zero weights, for any c.",
-    "Joint capacity": "The same for the manifolds as they lie, with all their correlations. "
-    "It cannot fall below P/N, so it is only an upper bound for data that are not separable.",
     "Radius, dimension": "Of the anchor points, which hold the hyperplane in place. The radius is "
     "in units of the centre's length.",
     "Recommended": "The classifier with the lowest predicted error; c is in the data's own units.",
@@ -83,9 +86,9 @@ def _comparison(analyses: _report.Named) -> Iterator[str]:
     yield _table(rows, header)
     if doubtful := [str(name) for name, analysis in analyses.items() if analysis.warnings]:
         yield _warning(f"See the warnings below for: {'; '.join(doubtful)}")
-    yield _figures(
-        {it.caption: partial(_plots.layers, analyses, y=y) for y, it in QUANTITIES.items()}
-    )
+    has_joint = any(analysis.joint for analysis in analyses.values())
+    shown = [y for y in QUANTITIES if has_joint or y not in JOINT_ONLY]
+    yield _figures({QUANTITIES[y].caption: partial(_plots.layers, analyses, y=y) for y in shown})
 
 
 def _section(analysis: AnalysisRecord, about: dict[str, str]) -> Iterator[str]:

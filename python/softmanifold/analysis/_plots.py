@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from softmanifold._base import _canvas, _checks
 from softmanifold._base._text import printable
-from softmanifold.analysis._record import CAPACITIES, QUANTITIES, AnalysisRecord
+from softmanifold.analysis._record import CAPACITIES, JOINT_ONLY, QUANTITIES, AnalysisRecord
 
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
 _BOUND = "joint, upper bound"
@@ -24,20 +24,25 @@ _FLAT_CHARACTERS = 45
 def layers(
     result: Mapping[Any, AnalysisRecord], ax: Axes | None = None, *, y: str = "hard"
 ) -> Axes:
-    """Plot one quantity for several layers or areas, beside any controls and joint capacities.
+    """Plot one quantity for several layers or areas, joint and mean-field, beside any controls.
 
     Parameters
     ----------
     result : mapping from names to Analysis
         As `analyze` returns it for a mapping.
     ax : Axes, optional
-    y : {"hard", "soft", "radius", "dimension", "correlation", "participation_ratio"}
+    y : str
+        "hard", "soft", "radius" or "dimension"; of the joint geometry alone, "utility",
+        "center_alignment", "axis_alignment" or "center_axis_alignment"; or "correlation" or
+        "participation_ratio".
     """
     if not isinstance(result, Mapping) or not result:
         raise ValueError(f"result must map at least one name to an Analysis, got {result!r}")
     for analysis in result.values():
         _canvas.expect(analysis, AnalysisRecord, "analyze")
     _checks.choice("y", y, list(QUANTITIES))
+    if y in JOINT_ONLY and not any(analysis.joint for analysis in result.values()):
+        raise ValueError(f"result has no {y}; call analyze without joint=False")
     ax = _canvas.axes(ax)
     series = [_series(analysis, y) for analysis in result.values()]
     for label, color in zip(series[0], _canvas.colors(len(series[0])), strict=True):
@@ -56,13 +61,14 @@ def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
     """Return each line's value and standard error, which are NaN for a part not computed."""
     if values := QUANTITIES[y].values:
         return {label: (value, 0) for label, value in values(analysis).items()}
-    is_bound = getattr(analysis.joint, f"{y}_is_bound", False)
+    joint = analysis.joint
+    is_bound = getattr(joint, "soft_is_bound" if y == "soft" else "hard_is_bound", False)
     parts = {
+        "joint": None if is_bound else joint,
         "mean field": analysis._holder(y),
-        "joint": None if is_bound else analysis.joint,
         "shuffled labels": analysis.shuffled,
         "equal sample counts": analysis.subsampled,
-        _BOUND: analysis.joint if is_bound else None,
+        _BOUND: joint if is_bound and y in CAPACITIES else None,
     }
     return {
         label: (getattr(part, y, np.nan), getattr(part, f"{y}_stderr", np.nan))

@@ -38,12 +38,17 @@ class Runtime:
         """Split `count` manifolds into runs, behind a progress bar if one was asked for."""
         size = max(1, min(size, max(_BATCH, count // 100, 4 * self.n_threads)))
         runs = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-        if not self.progress:
+        return self.track(title, runs, "manifolds")
+
+    def track(self, title: str, runs: Sequence[slice], unit: str) -> Iterator[slice]:
+        """Yield consecutive runs of things, behind a progress bar if one was asked for."""
+        if not (self.progress and runs):
             yield from runs
             return
         from tqdm import tqdm
 
-        with tqdm(desc=title, total=count, unit=" manifolds", leave=False) as bar:
+        done, total = runs[0].start, runs[-1].stop
+        with tqdm(desc=title, initial=done, total=total, unit=f" {unit}", leave=False) as bar:
             for run in runs:
                 yield run
                 bar.update(run.stop - run.start)

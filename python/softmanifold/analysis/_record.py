@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from softmanifold.analysis import _results
 from softmanifold.analysis._joint import JointCapacity
@@ -46,6 +46,13 @@ class AnalysisRecord:
 
         return pd.DataFrame(asdict(self.manifolds))
 
+    def _fields(self) -> dict[str, Any]:
+        """Return the fields as plain data, without the anchor centres, which are as wide as X."""
+        fields = asdict(self)
+        if self.joint:
+            del fields["joint"]["anchor_centers"]
+        return fields
+
     def _holder(self, name: str) -> object:
         """Return the part that has a measure's overall value under its name."""
         return self.capacity if name in CAPACITIES else self
@@ -62,6 +69,7 @@ class Quantity(NamedTuple):
     overall: Callable[[MeanField], tuple[float, float]] | None = None
     # Any other quantity's values, by the labels of their lines in a plot.
     values: Callable[[AnalysisRecord], dict[str, float]] | None = None
+    # With neither, it is a field of `JointCapacity` alone.
 
 
 QUANTITIES = {
@@ -98,6 +106,18 @@ QUANTITIES = {
         "Mean dimension.",
         lambda found: (float(found.mean_dimension.value), float(found.mean_dimension.stderr)),
     ),
+    "utility": Quantity("Utility", "utility", "Utility of the joint anchors."),
+    "center_alignment": Quantity(
+        "Centre alignment", "centre alignment", "Mean absolute cosine between two anchor centres."
+    ),
+    "axis_alignment": Quantity(
+        "Axis alignment", "axis alignment", "Mean absolute cosine between two manifolds' axes."
+    ),
+    "center_axis_alignment": Quantity(
+        "Centre-axis alignment",
+        "centre-axis alignment",
+        "Mean absolute cosine between one manifold's anchor centre and another's axis.",
+    ),
     "participation_ratio": Quantity(
         "Participation ratio",
         "participation ratio",
@@ -106,5 +126,6 @@ QUANTITIES = {
     ),
 }
 MEASURES = {name: it.overall for name, it in QUANTITIES.items() if it.overall}
-# These have a joint counterpart. The other measures depend on the convention.
+JOINT_ONLY = [name for name, it in QUANTITIES.items() if not (it.overall or it.values)]
+# The other measures depend on the convention.
 CAPACITIES = [name for name in MEASURES if name in _results.Capacity.__dataclass_fields__]

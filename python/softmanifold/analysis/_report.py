@@ -6,6 +6,8 @@ from typing import Any
 
 from softmanifold._base._checks import Integers
 from softmanifold._base._text import printable
+from softmanifold.analysis._anchors import ALIGNMENTS
+from softmanifold.analysis._joint import JointCapacity
 from softmanifold.analysis._record import CAPACITIES, MEASURES, QUANTITIES, AnalysisRecord
 
 Named = Mapping[Any, AnalysisRecord]
@@ -29,10 +31,16 @@ def notes(analyses: Named) -> list[str]:
 
 def comparison(analyses: Named) -> list[list[str]]:
     """Return a header, and the main figures of each data set."""
-    rows = [["Data", "P", "N", *HEADINGS]]
+    has_joint = any(each.joint for each in analyses.values())
+    joint_headings = ["Joint capacity", "Subset"] * has_joint
+    rows = [
+        ["Data", "P", "N", *joint_headings, f"Mean-field: {HEADINGS[0].lower()}", *HEADINGS[1:]]
+    ]
     for name, each in analyses.items():
-        figures = (_figure(each._holder(measure), measure) for measure in MEASURES)
-        rows.append([printable(name), str(each.n_manifolds), str(each.n_features), *figures])
+        row = [printable(name), str(each.n_manifolds), str(each.n_features)]
+        if has_joint:
+            row += [_figure(each.joint, "hard"), str(each.joint.subset)] if each.joint else ["", ""]
+        rows.append(row + [_figure(each._holder(measure), measure) for measure in MEASURES])
     return rows
 
 
@@ -48,7 +56,8 @@ def sizes(counts: Integers, n_features: int) -> dict[str, str]:
 
 def lines(analysis: AnalysisRecord) -> dict[str, str]:
     """Return the figures of one data set, by heading."""
-    found = {}
+    found = _joint_lines(analysis.joint, analysis.n_manifolds) if analysis.joint else {}
+    found["Mean-field figures"] = "of independently rotated copies of the manifolds:"
     for name, heading in zip(MEASURES, HEADINGS, strict=True):
         convention = "" if name in CAPACITIES else f" ({analysis.convention} convention)"
         found[heading] = _figure(analysis._holder(name), name) + convention
@@ -59,8 +68,6 @@ def lines(analysis: AnalysisRecord) -> dict[str, str]:
             f"removing {count(centers.rank, 'shared direction')}"
         )
     found[QUANTITIES["participation_ratio"].heading] = estimate(analysis.participation_ratio, 0)
-    if joint := analysis.joint:
-        found["Joint capacity"] = _several(joint, CAPACITIES, "stderr")
     for control in filter(None, [analysis.shuffled, analysis.subsampled]):
         n_kept, figures = control.n_samples, _several(control, MEASURES, "spread")
         heading = f"{count(n_kept, 'sample')} each" if n_kept else "Shuffled labels"
@@ -73,6 +80,24 @@ def lines(analysis: AnalysisRecord) -> dict[str, str]:
         )
     draws = f"{analysis.n_draws} per manifold, seed {analysis.seed}"
     return found | {"Draws": draws + ("" if analysis.converged else "; NOT CONVERGED")}
+
+
+def _joint_lines(joint: JointCapacity, n_manifolds: int) -> dict[str, str]:
+    among = f"all {n_manifolds}" if joint.subset == n_manifolds else f"subsets of {joint.subset}"
+    found = {
+        "Joint capacity": _several(joint, CAPACITIES, "stderr"),
+        "Joint task": f"{joint.dichotomies} dichotomies of {among} manifolds, "
+        f"{'with an' if joint.fit_intercept else 'no'} intercept, {joint.n_draws} draws",
+    }
+    # Where no weights classify the manifolds, many sets of anchors do equally well.
+    if not joint.hard_is_bound:
+        found["Joint geometry"] = _several(joint, ["radius", "dimension", "utility"], "stderr")
+        found["Joint alignments"] = ", ".join(
+            f"{QUANTITIES[name].label.split()[0]} {_figure(joint, name)}"
+            for name in ALIGNMENTS
+            if not math.isnan(getattr(joint, name))
+        )
+    return {heading: text for heading, text in found.items() if text}
 
 
 def count(number: int, noun: str) -> str:

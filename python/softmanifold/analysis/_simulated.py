@@ -11,12 +11,11 @@ import numpy as np
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats, Integers
+from softmanifold._base._factors import inner_products
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _task
 from softmanifold.manifolds import Samples
-from softmanifold.svm._decide import has_nonzero_solution, is_separable
 
-_QUESTIONS = {"hard": is_separable, "soft": has_nonzero_solution}
 _Z_95 = 1.959964
 
 
@@ -89,10 +88,11 @@ def simulated_capacity(
         Seeds the directions and the dichotomies.
     transition : {"hard", "soft"}
         Whether a trial must separate the manifolds, or only have a solution other than w = 0.
-    dichotomies : array_like of shape (P,) or (n_dichotomies, P), optional
-        Labels ±1 that the trials take in turn. By default random ones, with both signs.
+    dichotomies : {"random", "one-vs-rest"} or array_like of shape (P,) or (n, P), optional
+        The trials take each manifold against the rest in turn, or each of these labellings ±1. By
+        default they take random ones, with both signs.
     fit_intercept : bool
-        Whether the classifier has a bias, which is not counted as a feature. Hard transition only.
+        Whether the classifier has a bias, which is not counted as a feature.
     n_trials : int
         Rounded up to give each dichotomy as many.
     n_threads : int, optional
@@ -108,38 +108,35 @@ def simulated_capacity(
         If any question was left undecided.
     """
     samples = _task.require_samples("samples", samples)
-    question = _QUESTIONS[_checks.choice("transition", transition, list(_QUESTIONS))]
-    if fit_intercept not in (False, transition == "hard"):
-        raise ValueError(
-            f"fit_intercept must be False, or True with transition='hard'; got {fit_intercept!r}"
-        )
+    soft = _checks.choice("transition", transition, ["hard", "soft"]) == "soft"
+    fit_intercept = _checks.flag("fit_intercept", fit_intercept)
     n_trials, n_threads = _checks.integer("n_trials", n_trials), _checks.thread_count(n_threads)
     generator = np.random.default_rng(_checks.integer("seed", seed, minimum=0))
-    given = _task.checked_dichotomies(samples, dichotomies)
-    n_trials += 0 if given is None else -n_trials % len(given)
+    family = _task.checked_dichotomies(samples, dichotomies)
+    if soft and fit_intercept:
+        _task.require_both_signs(family)
+    n_trials += -n_trials % _task.n_listed(family, samples.n_manifolds)
     _checks.fits_in_memory(f"n_trials={n_trials}", 16 * n_trials * samples.n_manifolds)
-    origin = samples.X.mean(axis=0, dtype=np.float64) if fit_intercept else 0.0
-    points = _task.coordinates(samples, origin)
+    coordinates = _task.Coordinates(samples, None if fit_intercept else 0.0, len(samples.X))
+    points = coordinates.read(samples._order())
     groups = np.repeat(np.arange(samples.n_manifolds), samples.counts)
-    bias = np.full((len(points), int(fit_intercept)), np.linalg.norm(points, axis=1).mean())
     answers = []
 
     def needed(y: Floats, guess: int) -> int:
-        directions, projected = generator.spawn(1)[0], bias
+        directions, projected = generator.spawn(1)[0], points[:, :0]
 
         def succeeds(dim: int) -> bool:
             nonlocal projected
-            missing = max(0, dim + bias.shape[1] - projected.shape[1])
-            fresh = directions.standard_normal((missing, points.shape[1]))
-            projected = np.hstack([projected, points @ fresh.T])
-            task = Samples(projected[:, : dim + bias.shape[1]], groups)
-            answers.append(question(task, y, n_threads=n_threads))
+            fresh = directions.standard_normal((max(0, dim - projected.shape[1]), points.shape[1]))
+            projected = np.hstack([projected, inner_products(points, fresh)])
+            task = projected[:, :dim], groups, y
+            answers.append(_task.succeeds(*task, soft, fit_intercept, n_threads))
             return bool(answers[-1])
 
         return _first_success(succeeds, guess, points.shape[1])
 
     thresholds: list[int] = []
-    for y in _task.labellings(given, samples.n_manifolds, 0, n_trials, generator):
+    for y in _task.labellings(family, samples.n_manifolds, np.arange(n_trials), generator):
         guess = int(np.median(thresholds[-15:])) if thresholds else samples.n_manifolds
         thresholds.append(needed(y, guess))
     result = _summary(

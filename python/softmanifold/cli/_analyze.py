@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -23,6 +22,14 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
         return value is not None
     if not value.isdecimal() or int(value) < 1:
         raise click.BadParameter(f"{value!r} is neither a positive integer nor 'min'")
+    return int(value)
+
+
+def _subset_size(context: object, parameter: object, value: str) -> int | str | None:
+    if value in ("auto", "all"):
+        return None if value == "all" else value
+    if not value.isdecimal() or int(value) < 2:
+        raise click.BadParameter(f"{value!r} is not 'auto', 'all' or an integer of at least 2")
     return int(value)
 
 
@@ -69,7 +76,28 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
 @click.option(
     "--joint/--no-joint",
     default=None,
-    help="Compare with the joint capacity.  [default: roughly, if that takes only seconds]",
+    help="Compute the joint capacity and geometry.  [default: for two manifolds or more]",
+)
+@click.option(
+    "--dichotomies",
+    type=click.Choice(["random", "one-vs-rest"]),
+    default="random",
+    help="Labels of the joint capacity.",
+)
+@click.option(
+    "--intercept/--no-intercept",
+    "--fit-intercept",
+    "fit_intercept",
+    default=False,
+    help="Give the joint capacity's classifier a bias.",
+)
+@click.option(
+    "--subset",
+    metavar="COUNT|auto|all",
+    default="auto",
+    callback=_subset_size,
+    help="Manifolds that the joint capacity takes at a time; auto for as many as the features "
+    "allow, up to 100.",
 )
 @click.option("--shuffle", is_flag=True, help="Add a control with shuffled labels.")
 @click.option(
@@ -87,7 +115,9 @@ def _sample_count(context: object, parameter: object, value: str | None) -> bool
     callback=_options.checked_by(lambda value: _checks.number("relative_stderr", value)),
     help="Standard error to reach, as a share of each capacity.",
 )
-@click.option("--draws", "n_draws", type=click.IntRange(min=1), help="Use this many draws instead.")
+@click.option(
+    "--draws", "n_draws", type=click.IntRange(min=1), help="Use this many draws in the mean field."
+)
 @_options.seed
 @_options.threads
 @click.option(
@@ -139,7 +169,7 @@ def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _fields(analysis: Analysis, data: dict[str, Any]) -> dict[str, Any]:
-    fields: dict[str, Any] = asdict(analysis) | data
+    fields = analysis._fields() | data
     if analysis.recommendation:
         fields["recommendation"]["options"] = analysis.recommendation.options
     return fields | {"table": analysis.table.to_dict("records")}
