@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/cone.hpp"
+#include "linalg/cholesky.hpp"
 #include "projection/face.hpp"
 
 namespace softmanifold::analysis {
@@ -31,6 +32,18 @@ void for_strips(Index size, Workers& workers, Compute compute) {
   workers.run((size + kStripWidth - 1) / kStripWidth, [&](Index strip, int /*thread*/) {
     compute(strip * kStripWidth, std::min(kStripWidth, size - strip * kStripWidth));
   });
+}
+
+void divide_by_totals(VectorRef weights, const std::vector<Index>& owners, Index n_manifolds) {
+  Vector totals = Vector::Zero(n_manifolds);
+  for (Index id = 0; id < weights.size(); ++id) {
+    if (weights[id] > 0) {
+      totals[owners[id]] += weights[id];
+    }
+  }
+  for (Index id = 0; id < weights.size(); ++id) {
+    weights[id] = weights[id] > 0 ? weights[id] / totals[owners[id]] : 0;
+  }
 }
 
 }  // namespace
@@ -166,7 +179,6 @@ double JointCones::Solver::solve_on_samples(const Vector& labels, const Vector& 
     return std::isnan(found) ? found : 0;
   }
   precise_->add_weights(weights);
-  weights.array() *= labels(cones_.owners_).array().abs();
   return found - static_cast<double>(width - draw.size());
 }
 
@@ -181,13 +193,19 @@ JointCones::JointCones(const Eigen::Ref<const RowMatrix>& points, std::vector<In
     return;
   }
   const Index size = points_.rows();
-  const auto rows = points_.leftCols(width());
   gram_.resize(size, size);
+  for_strips(size, workers,
+             [&](Index start, Index count) { gram_.middleCols(start, count).setZero(); });
+  for (Index start = 0; start < width(); start += kPanelWidth) {
+    const auto panel = points_.middleCols(start, std::min(kPanelWidth, width() - start));
+    add_inner_products(gram_, panel.transpose(), 1, workers);
+  }
   for_strips(size, workers, [&](Index start, Index count) {
-    auto strip = gram_.block(start, start, size - start, count);
-    strip.noalias() = rows.bottomRows(size - start) * rows.middleRows(start, count).transpose();
-    const Index rest = size - start - count;
-    gram_.block(start, start + count, count, rest) = strip.bottomRows(rest).transpose();
+    for (Index row = 0; row < start + count; ++row) {
+      for (Index column = std::max(start, row + 1); column < start + count; ++column) {
+        gram_(row, column) = gram_(column, row);
+      }
+    }
   });
   const double usual = gram_.trace() > 0 ? gram_.diagonal().mean() : 1;
   weight_ = kHeavy * usual;
@@ -222,15 +240,7 @@ Projections JointCones::project(const Eigen::Ref<const RowMatrix>& labels,
       found.used_gram[row] = 1;
       found.separated[row] = static_cast<double>(separate && solver.separates());
     }
-    Vector totals = Vector::Zero(n_manifolds_);
-    for (Index id = 0; id < weights.size(); ++id) {
-      if (weights[id] > 0) {
-        totals[owners_[id]] += weights[id];
-      }
-    }
-    for (Index id = 0; id < weights.size(); ++id) {
-      weights[id] = weights[id] > 0 ? weights[id] / totals[owners_[id]] : 0;
-    }
+    divide_by_totals(weights, owners_, n_manifolds_);
   });
   return found;
 }

@@ -1,6 +1,8 @@
 #include "analysis/joint_geometry.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "linalg/cholesky.hpp"
 
@@ -12,6 +14,7 @@ namespace {
 constexpr double kNoAxis = 1e-24;
 // Added to a unit diagonal, this stands for the pseudo-inverse.
 constexpr double kRidge = 1e-11;
+constexpr double kLeastPivot = 1e-7;
 // Products go in runs of this many rows, between which an interruption is noticed.
 constexpr Index kRunRows = 256;
 
@@ -30,8 +33,8 @@ Matrix row_products(const RowMatrix& first, const RowMatrix& second, Workers& wo
   return products;
 }
 
-// zᵀ gram† z, for z in the matrix's range.
-double inverse_form(const Matrix& gram, const Vector& z, Workers& workers) {
+// zᵀ gram† z, for z in the matrix's range, and the rank.
+std::pair<double, double> inverse_form(const Matrix& gram, const Vector& z, Workers& workers) {
   const Vector scales = inverse_lengths(gram.diagonal());
   Matrix factor = scales.asDiagonal() * gram * scales.asDiagonal();
   factor.diagonal().setConstant(1 + kRidge);
@@ -39,7 +42,8 @@ double inverse_form(const Matrix& gram, const Vector& z, Workers& workers) {
   const Vector scaled = scales.cwiseProduct(z);
   Vector solved = scaled;
   solve_factorized(factor, solved);
-  return scaled.dot(solved);
+  const auto is_pivot = factor.diagonal().array().square() > kLeastPivot && scales.array() > 0;
+  return {scaled.dot(solved), static_cast<double>(is_pivot.count())};
 }
 
 // Each manifold's weighted sum of its samples, at the row `places` gives it, if that is not −1.
@@ -67,7 +71,7 @@ AnchorTerms describe_anchors(const Eigen::Ref<const RowMatrix>& points,
                              const Eigen::Ref<const RowMatrix>& draws, Workers& workers) {
   const Index n_manifolds = n_anchors.size();
   std::vector<Index> all(n_manifolds);
-  std::generate(all.begin(), all.end(), [next = Index{0}]() mutable { return next++; });
+  std::iota(all.begin(), all.end(), 0);
   const RowMatrix centers = weighted_sums(points, all, owners, mean_shares, n_manifolds);
   const Matrix center_gram = row_products(centers, centers, workers);
   const Vector center_scales = inverse_lengths(center_gram.diagonal());
@@ -103,11 +107,14 @@ AnchorTerms describe_anchors(const Eigen::Ref<const RowMatrix>& points,
     }
     const Matrix gram = row_products(axes, axes, own);
     const Vector fields = axes * draws.row(row).transpose();
-    // The centre of n anchors takes 1/n of each one's axis, and so of b, and twice that of c.
+    // To first order, the centre of n anchors takes 1/n of each one's axis, and so of b, and twice
+    // that of c. In return its own noise adds 1/n to b for each axis, and to c in proportion.
     const double restored = (n_anchors(active).array() / (n_anchors(active).array() - 1)).mean();
+    const auto [b, rank] = inverse_form(gram, fields, own);
+    const double c = inverse_form(gram + center_gram(active, active), fields, own).first;
     terms.n_active[row] = static_cast<double>(count);
-    terms.b[row] = restored * inverse_form(gram, fields, own);
-    terms.c[row] = square(restored) * inverse_form(gram + center_gram(active, active), fields, own);
+    terms.b[row] = restored * b - (restored - 1) * rank;
+    terms.c[row] = b > 0 ? restored * c / b * terms.b[row] : 0;
 
     const Vector scales = inverse_lengths(gram.diagonal());
     const double n_axes = count_positive(scales);

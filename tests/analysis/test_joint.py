@@ -5,9 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog
+from scipy.optimize import linprog, nnls
 
 import softmanifold as sm
+from softmanifold.analysis import _anchors, _task
 from support import populations
 from support.populations import samples
 from support.processes import run_python
@@ -52,10 +53,92 @@ def test_analyze_warns_where_the_mean_field_is_wrong():
     assert result.joint.hard_stderr <= 0.01 * result.joint.hard
 
 
-def test_a_slow_joint_check_is_left_out_and_says_so():
-    result = sm.analyze(samples(populations.noise(40, 30, 1300)), n_draws=4, predict=False)
-    assert result.joint is None
-    assert "only on request" in result.notes[-1]
+def test_the_joint_capacity_comes_first_unless_switched_off():
+    data = samples(populations.noise(40, 30, 1300) + 3 * populations.noise(40, 1, 1300, seed=2))
+    result = sm.analyze(data, n_draws=4, predict=False, soft=False, participation=False)
+    assert result.joint.hard_stderr <= 0.01 * result.joint.hard
+    assert (result.joint.subset, result.joint.hard_is_bound) == (40, False)
+    assert f"joint hard={result.joint.hard:.4g}" in repr(result).split("mean-field")[0]
+    assert sm.analyze(ORTHOGONAL, n_draws=4, predict=False, joint=False).joint is None
+
+
+@pytest.mark.parametrize("transition", ["hard", "soft"])
+@pytest.mark.parametrize(
+    ("dichotomies", "fit_intercept"), [(None, True), ("one-vs-rest", False), ("one-vs-rest", True)]
+)
+def test_real_tasks_agree_with_simulation(dichotomies, fit_intercept, transition):
+    data = samples(populations.digits(8)[:6])
+    task = {"dichotomies": dichotomies, "fit_intercept": fit_intercept}
+    joint = sm.joint_capacity(data, **task)
+    found = sm.simulated_capacity(data, transition=transition, n_trials=90, **task)
+    features = getattr(joint, f"{transition}_features")
+    error = np.hypot(0.01 * features, found.mean_features_stderr)
+    assert found.mean_features == pytest.approx(features, abs=3 * error)
+    assert error < 0.08 * features
+
+
+def test_the_soft_transition_with_an_intercept_is_that_of_solve():
+    generator, y, answers = np.random.default_rng(0), np.array([1.0, -1, -1, -1, -1]), []
+    for _ in range(20):
+        data = sm.Samples(generator.standard_normal((15, 4)) + 5, np.arange(15) // 3)
+        answers.append(sm.solve(data, y, c=1, fit_intercept=True).status != "trivial")
+        assert _task.succeeds(data.X, data.groups, y, True, True, 1) == answers[-1]
+    assert 3 < sum(answers) < 17
+
+
+def test_analyze_passes_the_task_on_and_compares_no_others():
+    data = samples(populations.digits(8))
+    task = {"dichotomies": "one-vs-rest", "fit_intercept": True, "soft": False}
+    result = sm.analyze(data, n_draws=20, predict=False, **task)
+    assert repr(result.joint) == repr(sm.joint_capacity(data, **task))
+    assert result.joint.hard > 1.5 * result.capacity.hard
+    assert result.warnings == ()
+    assert "Only the joint figures are for the task" in result.notes[0]
+    with pytest.raises(ValueError, match="switched off"):
+        sm.analyze(data, joint=False, **task)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"subset": 1},
+        {"subset": 7},
+        {"subset": "all"},
+        {"subset": True},
+        {"dichotomies": "ovr"},
+        {"fit_intercept": "yes"},
+        {"fit_intercept": True, "dichotomies": np.ones(6)},
+    ],
+)
+@pytest.mark.parametrize("call", [sm.analyze, sm.joint_capacity])
+def test_bad_tasks_are_named(call, option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        call(ORTHOGONAL, **option)
+
+
+def test_the_standard_errors_are_those_between_seeds():
+    X = populations.planted(count=16)[:, :6, :100]
+    data = samples(X - X.mean(axis=(0, 1)))
+    for task in ({}, {"subset": 8}, {"dichotomies": "one-vs-rest", "fit_intercept": True}):
+        runs = [sm.joint_capacity(data, i, soft=False, n_draws=64, n_threads=1, **task) for i in range(40)]
+        for name in ("hard", *_anchors.NAMES):
+            values, errors = np.array(
+                [(getattr(run, name), getattr(run, f"{name}_stderr")) for run in runs]
+            ).T
+            assert 0.6 < values.std(ddof=1) / errors.mean() < 1.5, (task, name)
+
+
+def test_the_variance_is_under_half_that_of_squared_lengths_with_the_same_mean():
+    X = populations.digits(10).reshape(100, -1)
+    X, generator, lengths = (X - X.mean(axis=0))[:, X.any(axis=0)], np.random.default_rng(0), []
+    while len(lengths) < 600:
+        y, t = generator.choice([-1, 1], 10), generator.standard_normal(X.shape[1])
+        if np.ptp(y):
+            lengths.append(len(t) * (1 - nnls(X.T * np.repeat(y, 10), t)[1] ** 2 / (t @ t)))
+    joint = sm.joint_capacity(sm.Samples(X, np.arange(100) // 10), soft=False, n_draws=600)
+    error = np.std(lengths) / np.sqrt(600)
+    assert joint.hard_features == pytest.approx(np.mean(lengths), abs=3 * error)
+    assert (joint.hard_stderr / joint.hard * joint.hard_features) ** 2 < error**2 / 2
 
 
 def test_the_users_dichotomies_are_used():
@@ -90,7 +173,8 @@ def test_data_that_cannot_be_separated_get_a_clear_answer():
 
 
 def test_a_joint_bound_above_the_mean_field_contradicts_nothing():
-    result = sm.analyze(samples(populations.noise(20, 6, 30)), predict=False, n_draws=100)
+    data = samples(populations.noise(20, 6, 30))
+    result = sm.analyze(data, predict=False, n_draws=100, subset=None)
     assert result.joint.hard == pytest.approx(20 / 30)
     assert result.capacity.hard < 0.4
     (text,) = result.warnings
@@ -101,6 +185,8 @@ def test_an_intercept_saves_one_feature_and_ignores_a_shift():
     points = sm.Samples(np.eye(16) + 100, np.arange(16))
     found = sm.simulated_capacity(points, fit_intercept=True, n_trials=200)
     assert found.mean_features == pytest.approx(7, abs=3 * found.mean_features_stderr)
+    joint = sm.joint_capacity(points, fit_intercept=True, soft=False)
+    assert joint.hard == pytest.approx(16 / 7, abs=3 * joint.hard_stderr)
 
 
 def test_too_few_draws_are_reported():

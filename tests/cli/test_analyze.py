@@ -199,6 +199,20 @@ def test_more_manifolds_than_features():
     assert (report["n_manifolds"], report["n_features"], report["centers"]["rank"]) == (6, 2, 0)
 
 
+def test_the_joint_capacity_comes_first_for_the_task_asked_for():
+    flags = "data.csv --group object --draws 32 --dichotomies one-vs-rest --intercept --subset 4"
+    task = {"dichotomies": "one-vs-rest", "fit_intercept": True, "subset": 4}
+    expected = dataclasses.asdict(sm.joint_capacity(sm.Samples(X, GROUPS), **task))
+    del expected["anchor_centers"]
+    assert run_json(flags)["joint"] == expected | {"warnings": []}
+    text = run(f"{flags} --report r.html --summary s.csv").stdout
+    assert "one-vs-rest dichotomies of subsets of 4 manifolds, with an intercept" in text
+    for shown in (text, "".join(Page("r.html").texts)):
+        assert shown.index("Joint capacity") < shown.index("Mean-field") < shown.index("Hard cap")
+    assert pd.read_csv("s.csv")["joint.utility"][0] == pytest.approx(expected["utility"])
+    assert "'auto', 'all'" in run("data.csv --subset 1", code=2).stderr
+
+
 def test_a_joint_capacity_at_its_floor_is_shown_as_a_bound():
     np.savez("data.npz", X=RNG.normal(size=(120, 5)), groups=np.arange(120) % 20)
     assert "hard at most 4, soft at most 4" in run("data.npz --draws 32 --no-predict").stdout

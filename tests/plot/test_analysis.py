@@ -44,6 +44,19 @@ def test_layers_stand_side_by_side_with_their_controls(results, ax):
     assert ticks(ax) == ["$early^$", "late"]
 
 
+def test_the_joint_figures_come_first(results, ax):
+    X = np.random.default_rng(0).standard_normal((12, 20))
+    layers = sm.analyze({"a": sm.Samples(X, np.arange(12) // 3)}, n_draws=8, predict=False)
+    joint, capacity = layers["a"].joint, layers["a"].capacity
+    sm.plot.layers(layers, ax)
+    assert list(dots(ax).items()) == [("joint", [joint.hard]), ("mean field", [capacity.hard])]
+    assert dots(sm.plot.layers(layers, Figure().subplots(), y="axis_alignment")) == {
+        "joint": [joint.axis_alignment]
+    }
+    with pytest.raises(ValueError, match="no utility"):
+        sm.plot.layers(results, y="utility")
+
+
 def test_each_manifold_keeps_its_name(results, ax):
     each = results["late"].manifolds
     sm.plot.manifolds(results["late"], ax)

@@ -57,11 +57,12 @@ class Spectrum:
             return np.empty((size, 0))
         from scipy.linalg import eigh_tridiagonal
 
-        leading = {"select": "i", "select_range": (size - count, size - 1)}
-        found = eigh_tridiagonal(*self._bands, **leading, lapack_driver="stemr")[1][:, ::-1].copy()
+        places = size - count, size - 1
+        found = eigh_tridiagonal(*self._bands, False, "i", places, lapack_driver="stemr")[1]
+        found = np.array(found[:, ::-1], dtype=np.float64)
         for panel in reversed(self._panels):
             _reflect(panel[::-1], found[-panel.shape[1] :])
-        return np.asarray(found)
+        return found
 
     def _tridiagonalize(self, rest: Floats) -> tuple[Floats, Floats]:
         """Return the two bands, and keep the reflections (Dongarra, Sorensen & Hammarling 1989)."""
@@ -102,5 +103,5 @@ def _reflection(column: Floats, normal: Floats) -> float:
 def _reflect(normals: Floats, columns: Floats) -> None:
     """Apply each row's reflection in turn, in place."""
     coupling = np.tril(normals @ normals.T, -1) + np.eye(len(normals))
-    loads = np.linalg.solve(coupling, inner_products(normals, columns.T))
+    loads = np.asarray(np.linalg.solve(coupling, inner_products(normals, columns.T)), np.float64)
     columns -= inner_products(loads.T, normals.T).T

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, overload
 
 import numpy as np
@@ -163,7 +164,7 @@ def analyze(  # type: ignore[misc]
     )
     if not isinstance(samples, Mapping):
         run = _Run(plan, require_samples("samples", samples), "")
-        return run.result(run.joint and run.joint.measure())
+        return run.result(_joint.Joint.measure)
     if not samples:
         raise ValueError("samples is an empty mapping; it needs a layer to analyse")
     runs, results = {}, {}
@@ -171,10 +172,10 @@ def analyze(  # type: ignore[misc]
         # Every layer is checked before any takes time.
         for key, layer in samples.items():
             runs[key] = _Run(plan, require_samples("each layer", layer), f"{key}: ")
-        sets = {key: run.joint for key, run in runs.items() if run.joint}
-        joints = dict(zip(sets, _joint.measure_together(list(sets.values())), strict=True))
+        sets = [run.joint for run in runs.values() if run.joint]
+        together = cache(partial(_joint.measure_together, sets))
         for key in runs:
-            results[key] = runs[key].result(joints.get(key))
+            results[key] = runs[key].result(lambda own: together()[own])
     except ValueError as error:
         raise ValueError(f"layer {key!r}: {error}") from None
     shared = _notes.ranks({key: each.centers.rank for key, each in results.items()})
@@ -213,8 +214,8 @@ class _Run:
         if plan.joint and samples.n_manifolds < 2:
             raise ValueError("joint=True needs at least two manifolds, got one")
         settings = plan.joint_settings
-        is_plain = settings.dichotomies is None or str(settings.dichotomies) == _task.RANDOM
-        self._is_plain = is_plain and not settings.fit_intercept
+        named = _task.RANDOM if settings.dichotomies is None else settings.dichotomies
+        self._is_plain = isinstance(named, str) and named == _task.RANDOM and not settings.fit_intercept
         if plan.joint is False and not self._is_plain:
             raise ValueError(
                 "dichotomies and fit_intercept set the task of the joint capacity, which is "
@@ -231,7 +232,7 @@ class _Run:
         if plan.joint is not False and (samples.n_manifolds > 1 or not self._is_plain):
             self.joint = _joint.Joint(samples, self._origin, settings)
 
-    def result(self, joint: _joint.JointCapacity | None) -> Analysis:
+    def result(self, measure_joint: Callable[[_joint.Joint], _joint.JointCapacity]) -> Analysis:
         plan, samples = self._plan, self._samples
         # Each part has its own generator, so that asking for one changes no other.
         generators = np.random.default_rng(plan.seed).spawn(4)
@@ -245,6 +246,8 @@ class _Run:
                 f"{error.largest_rank}"
             ) from None
         found, rank = self._measure(population, generators[0]), population.centers.rank
+        # This takes longest, so it follows whatever may still be refused.
+        joint = measure_joint(self.joint) if self.joint else None
         own_load = samples.n_manifolds / samples.n_features
         # Only under the theory's own task does the joint capacity check the mean field.
         check = joint if self._is_plain else None

@@ -29,7 +29,7 @@ def geometry(samples: Samples, hard: Sampler) -> dict[str, Any]:
     shares = np.zeros(len(samples.X))
     for batch in hard.batches:
         shares[batch.rows] += batch.shares.sum(axis=0)
-    n_anchors = np.bincount(samples._index, shares).round()
+    n_anchors = np.bincount(samples._index, shares).round().astype(np.float64)
     shares /= np.maximum(n_anchors, 1)[samples._index]
     for mu in np.flatnonzero(n_anchors):
         centers[mu] = shares[members[mu]] @ samples.X[members[mu]]
@@ -46,7 +46,7 @@ def _terms(hard: Sampler, shares: Floats, n_anchors: Floats) -> dict[str, Floats
         chosen = hard.task.select(batch.manifolds)
         centers = shares[batch.rows], n_anchors[batch.manifolds]
         anchors = chosen.points, chosen.owners.tolist(), *centers, batch.shares, batch.draws
-        parts.append(vars(core.describe_anchors(*anchors, chosen.n_threads)))
+        parts.append(vars(core.describe_anchors(*anchors, chosen.threads_for(len(batch.draws)))))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -63,7 +63,7 @@ def _measures(hard: Sampler, terms: dict[str, Floats]) -> dict[str, tuple[float,
         # Utility is capacity·dimension/(1 + radius⁻²), where 1 + radius⁻² = ⟨b⟩/⟨c⟩.
         share, influence = _ratio(c, n_active)
         if features := hard.features()[0]:
-            own = hard.terms()[: len(b)] / features
+            own = hard.terms[: len(b)] / features
             found["utility"] = hard.task.size / features * share, influence - own
     # A draw moves the centres of its own manifolds, which have this many draws in all.
     n_shared = len(b) * hard.task.size / len(hard.task.coordinates.members)

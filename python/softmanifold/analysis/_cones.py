@@ -75,6 +75,15 @@ class Selection:
         options = self.fit_intercept, self.has_gram, self.n_threads
         return core.JointCones(self._padded, self.owners.tolist(), *options)
 
+    def threads_for(self, n_draws: int) -> int:
+        """Return the number of threads, or 1 if starting them would take longer than the work."""
+        return self.n_threads if n_draws * len(self.rows) * self.coordinates.width >> 17 else 1
+
+    def is_separated(self, labels: Floats, draw: Floats) -> bool:
+        """Return whether this draw leads to a proof that the labels are separable."""
+        task = labels[np.newaxis], draw[np.newaxis]
+        return self.has_gram and bool(self.cones.project(*task, False, True, 1).separated[0])
+
     @cached_property
     def _ridge(self) -> tuple[Floats, Floats]:
         """The centres' directions, and the matrix from labels to their weights in a ridge fit."""
@@ -122,6 +131,11 @@ class Task:
     def is_whole(self) -> bool:
         """Whether every draw has all the manifolds."""
         return self.size == len(self.coordinates.members)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the labels are."""
+        return isinstance(self.family, str) and self.family == _task.RANDOM
 
     @property
     def n_strata(self) -> int:
@@ -181,14 +195,20 @@ class Sampler:
         self._starts: list[int] = []
         self.dimensions = np.empty(0)
         """NaN where a projection failed."""
+        self.terms = np.empty(0)
+        """Each draw's estimate of N_c."""
         self.batches: list[Batch] = []
         """The first ones, if asked to keep them."""
-        self.all_separable = not soft
-        """Whether every dichotomy of the first round was proved to be."""
+        self._n_first = accuracy.first(_FIRST_DRAWS, self._rounded)
 
-    def begin(self) -> None:
-        """Make the first round of draws."""
-        self._extend(self._accuracy.first(_FIRST_DRAWS, self._rounded))
+    def proves_separable(self) -> bool:
+        """Make the first round of draws, for as long as they show their labels to be separable.
+
+        On a Gram matrix that is a few steps beyond the projection, and far cheaper than the solver.
+        """
+        if self.task.is_whole and not self.task.whole.has_gram:
+            return False
+        return self._extend(_SUBSET_DRAWS, True) and self._extend(self._n_first, True)
 
     def finish(self) -> bool:
         """Add draws, and return whether they reached the accuracy asked for."""
@@ -201,13 +221,12 @@ class Sampler:
 
     def features(self) -> tuple[float, float]:
         """Return N_c and its relative standard error."""
-        terms = self.terms()
-        mean = max(float(terms.mean()), 0.0)
-        error = self.stderr(terms) / mean if mean else 0.0
+        mean = max(float(self.terms.mean()), 0.0)
+        error = self.stderr(self.terms) / mean if mean else 0.0
         return mean, error if error > _ROUNDING else 0.0
 
-    def terms(self) -> Floats:
-        """Return each draw's estimate of N_c: its dimension, less what the control variates explain.
+    def _adjusted(self) -> Floats:
+        """Return each draw's dimension, less what the control variates explain.
 
         Their slopes are fitted to other draws, so they add no bias. A failed draw counts as usual.
         """
@@ -250,39 +269,41 @@ class Sampler:
         task, done = self.task, len(self.dimensions)
         members, width = task.coordinates.members, task.coordinates.width
         n_samples = task.size * sum(map(len, members)) // len(members)
-        step = max(16, min((1 << 28) // (n_samples * width), (1 << 21) // (n_samples + width)))
+        most = (1 << 21) // (n_samples + width)
+        step = max(16, min((1 << 28) // (n_samples * width), most))
         if not task.is_whole:
-            # A large subset takes far longer to set up than a draw. It gets more of them, as long
-            # as they vary enough by themselves to need it and several subsets are left.
+            # A large subset takes far longer to set up than a draw, and so does a tiny one. They
+            # get more, as long as draws vary enough to need it and several subsets are left.
+            setup = max(n_samples * width >> 13, (1 << 15) // (n_samples * width))
             wanted = 0.0
-            if done:
-                terms = self.terms()
-                within = terms[:_FIRST_DRAWS].reshape(-1, _SUBSET_DRAWS).var(axis=1, ddof=1).mean()
-                wanted = within / (4 * self._accuracy.relative_stderr * terms.mean()) ** 2
-            limits = wanted, (n_draws - done) // 8, n_samples * width >> 13, (1 << 21) // width
+            if done >= self._n_first:
+                within = self.terms[: self._n_first].reshape(-1, _SUBSET_DRAWS).var(axis=1, ddof=1)
+                wanted = within.mean() / (4 * self._accuracy.relative_stderr * self.terms.mean()) ** 2
+            limits = wanted, (n_draws - done) // 8, setup, most
             step = max(_SUBSET_DRAWS, int(min(limits)))
         return (slice(at, min(at + step, n_draws)) for at in range(done, n_draws, step))
 
-    def _extend(self, n_draws: int) -> None:
+    def _extend(self, n_draws: int, prove: bool = False) -> bool:
+        """Go on to `n_draws`. Returns whether the further ones proved their labels separable."""
         if n_draws <= len(self.dimensions):
-            return
+            return True
         _checks.fits_in_memory(f"{n_draws} draws", 128 * n_draws)
-        task, is_first = self.task, not len(self.dimensions)
-        is_random = isinstance(task.family, str) and task.family == _task.RANDOM
+        task = self.task
         dimensions, guides = [self.dimensions], [self._guides]
         title = f"joint {'soft' if self._soft else 'hard'} capacity"
         for run in task.runtime.track(title, list(self._runs(n_draws)), "draws"):
             chosen, labels = task.pose(np.arange(run.start, run.stop), self._labelling)
             draws = self._drawing.standard_normal((len(labels), task.coordinates.width))
             signs = _task.signed_slacks(labels) if self._soft and task.fit_intercept else labels
-            prove = is_first and self.all_separable
-            found = chosen.cones.project(signs, draws, self._soft, prove, task.runtime.n_threads)
-            if prove:
-                self.all_separable = bool(found.separated.all())
+            n_threads = chosen.threads_for(len(draws))
+            found = chosen.cones.project(signs, draws, self._soft, prove, n_threads)
+            prove = bool(found.separated.all())
             dimensions.append(found.dimensions)
-            guides.append(chosen.guides(labels, draws, is_random))
+            guides.append(chosen.guides(labels, draws, task.is_random))
             self._starts.append(run.start)
             if self._room > 0:
                 self.batches.append(Batch(chosen.manifolds, chosen.rows, draws, found.shares))
                 self._room -= draws.size + found.shares.size
         self.dimensions, self._guides = np.concatenate(dimensions), np.concatenate(guides)
+        self.terms = self._adjusted()
+        return prove

@@ -193,7 +193,7 @@ def checked_subset(subset: object) -> int | str | None:
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    """Checked arguments. Sets of the same sizes get the same draws, labels and subsets from them."""
+    """Checked arguments. They give sets of the same sizes the same draws, labels and subsets."""
 
     seed: int
     accuracy: Accuracy
@@ -231,11 +231,8 @@ class Joint:
         """Estimate everything on `size` manifolds, or with "auto" on fewer if it must be."""
         settings, task = self._settings, self._task(size or self.largest)
         hard = self._sampler(task, False)
-        # On a Gram matrix, each draw is a few steps from showing that its labels are separable.
-        if can_prove := not task.is_whole or task.whole.has_gram:
-            hard.begin()
         failures = _N_CHECKED, 0, 0
-        if settings.check and not (can_prove and hard.all_separable):
+        if settings.check and not hard.proves_separable():
             failures = self._count_failures(task)
         smaller = (
             settings.subset == "auto" and _are_bounds(failures)[0] and self._smaller(task.size)
@@ -261,7 +258,7 @@ class Joint:
         return Sampler(task, soft, settings.seed, settings.accuracy, settings.geometry and not soft)
 
     def _smaller(self, size: int) -> int | None:
-        """Return a smaller size at which the dichotomies are separable, or failing that most are."""
+        """Return a smaller size at which nearly all dichotomies are separable, or else most."""
         sizes = [each for each in _SIZES if each < size]
         for most in (1, _N_CHECKED // 2 - 1):
             for each in sizes:
@@ -271,16 +268,20 @@ class Joint:
         return None
 
     def _count_failures(self, task: Task) -> tuple[int, int, int]:
-        """Count a few dichotomies, those inseparable in full dimension, and those with w = 0."""
+        """Count a few dichotomies, those inseparable in full dimension, and those with w = 0.
+
+        The count stops once every capacity is known to be a bound.
+        """
         if task.size not in self._failures:
-            n_tried = _N_CHECKED if task.n_strata == 1 else min(_N_CHECKED, task.n_strata)
-            if task.is_whole and not isinstance(task.family, str):
-                n_tried = min(n_tried, len(task.family))
-            trivial = [
-                self._settings.soft and _fails(chosen, y, True)
-                for chosen, y in _inseparable(task, n_tried)
-            ]
-            self._failures[task.size] = n_tried, len(trivial), sum(trivial)
+            is_listed = task.is_whole and not task.is_random
+            n_tried = min(_N_CHECKED, task.n_strata) if is_listed else _N_CHECKED
+            counts = n_tried, 0, 0
+            for chosen, y in _inseparable(task, n_tried):
+                is_trivial = self._settings.soft and _fails(chosen, y, True)
+                counts = n_tried, counts[1] + 1, counts[2] + is_trivial
+                if _are_bounds(counts)[self._settings.soft]:
+                    break
+            self._failures[task.size] = counts
         return self._failures[task.size]
 
     def _result(
@@ -295,8 +296,8 @@ class Joint:
             subject = "capacities are only upper bounds"
             subject = subject if is_bound[1] else "hard capacity is only an upper bound"
             problems.append(
-                f"Of {failures[0]} dichotomies tried, {failures[1]} cannot be separated even with "
-                f"all the features{trivial}, so the joint {subject}."
+                f"Of {failures[0]} dichotomies, at least {failures[1]} cannot be separated even "
+                f"with all the features{trivial}, so the joint {subject}."
             )
         n_failed = sum(int(np.isnan(each.dimensions).sum()) for each in samplers)
         converged = n_failed == 0 and all(accurate)
@@ -325,10 +326,10 @@ class Joint:
         )
 
 
-def measure_together(sets: list[Joint]) -> list[JointCapacity]:
+def measure_together(sets: list[Joint]) -> dict[Joint, JointCapacity]:
     """Measure sets that have the same settings; with "auto", at one size that suits them all."""
-    if not sets or sets[0]._settings.subset != "auto":
-        return [each.measure() for each in sets]
+    if sets[0]._settings.subset != "auto":
+        return {each: each.measure() for each in sets}
     size = min(each.largest for each in sets)
     found: dict[Joint, JointCapacity] = {}
     while pending := [each for each in sets if each not in found or found[each].subset > size]:
@@ -336,7 +337,7 @@ def measure_together(sets: list[Joint]) -> list[JointCapacity]:
         each = min(pending, key=found.__contains__)
         found[each] = each.measure(size)
         size = found[each].subset
-    return [found[each] for each in sets]
+    return found
 
 
 def _are_bounds(failures: tuple[int, int, int]) -> tuple[bool, bool]:
@@ -345,12 +346,15 @@ def _are_bounds(failures: tuple[int, int, int]) -> tuple[bool, bool]:
 
 def _inseparable(task: Task, n_tried: int) -> Iterator[tuple[Selection, Floats]]:
     """Yield the failures among some dichotomies. No seed changes them, nor so the subsets' size."""
-    generator = np.random.default_rng(0)
+    generator, failed = np.random.default_rng(0), False
     trials = generator.permutation(max(task.n_strata, n_tried))[:n_tried]
     title, runs = f"separating {task.size} manifolds", [slice(i, i + 1) for i in range(n_tried)]
     for run in task.runtime.track(title, runs, "dichotomies"):
         chosen, (y,) = task.pose(trials[run], generator)
-        if _fails(chosen, y, False):
+        draw = generator.standard_normal(task.coordinates.width)
+        # A draw shows separability soonest, but only the solver can show the opposite.
+        failed = (failed or not chosen.is_separated(y, draw)) and _fails(chosen, y, False)
+        if failed:
             yield chosen, y
 
 

@@ -71,7 +71,7 @@ def ranks(by_name: Mapping[Any, int]) -> tuple[str, ...]:
     listed = "; ".join(f"{printable(name)}: {rank}" for name, rank in by_name.items())
     return (
         f"The ranks removed differ between the sets ({listed}), which alone can set their "
-        "mean-field figures apart. Give one rank to compare those. The joint figures remove nothing.",
+        "mean-field figures apart. Give one rank to compare those. The joint ones remove nothing.",
     )
 
 

@@ -133,5 +133,7 @@ def succeeds(
     elif fit_intercept:
         bias = np.linalg.norm(points, axis=1).mean() or 1.0
         points = np.column_stack([points, np.full(len(points), bias)])
+    if not points.any():
+        return False
     question = has_nonzero_solution if soft else is_separable
     return question(Samples(points, owners), y, n_threads=n_threads)
