@@ -43,8 +43,11 @@ class Spectrum:
             values, self._vectors = np.linalg.eigh(matrix)
         else:
             from scipy.linalg import eigvalsh_tridiagonal
+            from threadpoolctl import threadpool_limits
 
-            self._bands = self._tridiagonalize(matrix)
+            # SciPy's and NumPy's threads would take turns, and each spin while the other works.
+            with threadpool_limits(1):
+                self._bands = self._tridiagonalize(matrix)
             values = eigvalsh_tridiagonal(*self._bands, lapack_driver="sterf")
         self.values: Floats = values[::-1]
 

@@ -274,7 +274,7 @@ class Sampler:
         if not task.is_whole:
             # A large subset takes far longer to set up than a draw, and so does a tiny one. They
             # get more, as long as draws vary enough to need it and several subsets are left.
-            setup = max(n_samples * width >> 13, (1 << 15) // (n_samples * width))
+            setup = max(n_samples * (width + _FILLING) >> 13, (1 << 15) // (n_samples * width))
             wanted = 0.0
             if done >= self._n_first:
                 within = self.terms[: self._n_first].reshape(-1, _SUBSET_DRAWS).var(axis=1, ddof=1)
