@@ -73,8 +73,8 @@ def main():
 
     for name, result in results.items():
         print(f"{name:10} {result}")
-    figure, axes = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
-    for ax, quantity in zip(axes, ["hard", "radius", "dimension"], strict=True):
+    figure, axes = plt.subplots(2, 2, figsize=(10, 7), layout="constrained")
+    for ax, quantity in zip(axes.flat, ["hard", "radius", "dimension", "axis_alignment"], strict=True):
         sm.plot.layers(results, ax, y=quantity)
     figure.savefig(options.output, dpi=80)
 

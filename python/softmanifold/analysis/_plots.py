@@ -11,7 +11,9 @@ from matplotlib.ticker import MaxNLocator
 
 from softmanifold._base import _canvas, _checks
 from softmanifold._base._text import printable
+from softmanifold._base._windows import courses
 from softmanifold.analysis._record import CAPACITIES, JOINT_ONLY, QUANTITIES, AnalysisRecord
+from softmanifold.analysis._time_course import time_course
 
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
 _BOUND = "joint, upper bound"
@@ -29,7 +31,8 @@ def layers(
     Parameters
     ----------
     result : mapping from names to Analysis
-        As `analyze` returns it for a mapping.
+        As `analyze` returns it for a mapping. The names that `io.read_windows` gives, such as
+        "0.1 to 0.2 s" or "V4, 0.1 to 0.2 s", are drawn against time.
     ax : Axes, optional
     y : str
         "hard", "soft", "radius" or "dimension"; of the joint geometry alone, "utility",
@@ -45,6 +48,8 @@ def layers(
         raise ValueError(f"result has no {y}; call analyze without joint=False")
     ax = _canvas.axes(ax)
     series = [_series(analysis, y) for analysis in result.values()]
+    if times := courses(result):
+        return time_course(ax, times, dict(zip(result, series, strict=True)), QUANTITIES[y].label)
     for label, color in zip(series[0], _canvas.colors(len(series[0])), strict=True):
         values, errors = np.array([each[label] for each in series]).T
         if np.isfinite(values).any():
@@ -113,10 +118,10 @@ def geometry(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
 
 
 def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = "c") -> Axes:
-    """Plot the predicted error of centre and manifold slack, with a star at the recommendation.
+    """Plot the error of centre and manifold slack that is predicted under random labels.
 
-    Against c, the load and the noise are those of the recommendation. Against either of those,
-    the other is held there, and each point has its best c.
+    A star marks the recommendation. Against c, the load and the noise are the recommendation's.
+    Against either of those, the other is held there, and each point has its best c.
 
     Parameters
     ----------
@@ -148,7 +153,9 @@ def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = 
     ax.set_xscale("log" if x == "c" else "linear")
     _from_zero(ax)
     return _canvas.finish(
-        ax, _GRID[x], "predicted error" + ("" if x == "c" else " at the best $c$")
+        ax,
+        _GRID[x],
+        f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels",
     )
 
 
