@@ -45,7 +45,8 @@ SECTIONS = {
         "samples": "Samples",
         "twins": "Against the NumPy twins",
     },
-    **{name: {name: None} for name in ("theory", "analysis", "studies", "growth")},
+    "analysis": {"analysis": None, "joint": None},
+    **{name: {name: None} for name in ("theory", "studies", "growth")},
 }
 TABLES = {"lazy": tables.limits_table, "growth": tables.growth_table}
 # The geometric means of each group of rows.

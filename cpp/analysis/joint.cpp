@@ -201,9 +201,9 @@ JointCones::JointCones(const Eigen::Ref<const RowMatrix>& points, std::vector<In
     add_inner_products(gram_, panel.transpose(), 1, workers);
   }
   for_strips(size, workers, [&](Index start, Index count) {
-    for (Index row = 0; row < start + count; ++row) {
-      for (Index column = std::max(start, row + 1); column < start + count; ++column) {
-        gram_(row, column) = gram_(column, row);
+    for (Index i = 0; i < start + count; ++i) {
+      for (Index j = std::max(start, i + 1); j < start + count; ++j) {
+        gram_(i, j) = gram_(j, i);
       }
     }
   });
