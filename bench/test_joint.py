@@ -80,9 +80,9 @@ def analyze(X, groups, n_threads=1):
 def test_defaults(race):
     """All that `sm.analyze` does unasked, though the peer gives only the joint hard capacity."""
     task = centered(*flat(population()))
-    n_draws = draws_for(relative_stderr(analyze(*task)), *task, 30)
+    n_draws = draws_for(0.01, *task, 20)
     race(
-        "`sm.analyze` at its defaults, P = 50, 50 samples, N = 2000, to the same joint error",
+        "`sm.analyze` at its defaults, P = 50, 50 samples, N = 2000, to a joint error of 1%",
         partial(analyze, *task),
         {"nnls, joint hard capacity only": partial(joint_with_nnls, *task, n_draws)},
         **JUDGE,

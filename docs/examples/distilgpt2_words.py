@@ -74,7 +74,9 @@ def main():
     for name, result in results.items():
         print(f"{name:10} {result}")
     figure, axes = plt.subplots(2, 2, figsize=(10, 7), layout="constrained")
-    for ax, quantity in zip(axes.flat, ["hard", "radius", "dimension", "axis_alignment"], strict=True):
+    for ax, quantity in zip(
+        axes.flat, ["hard", "radius", "dimension", "axis_alignment"], strict=True
+    ):
         sm.plot.layers(results, ax, y=quantity)
     figure.savefig(options.output, dpi=80)
 

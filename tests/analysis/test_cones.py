@@ -10,7 +10,6 @@ from softmanifold.analysis._task import signed_slacks
 from support import populations
 
 
-
 def project(manifolds, labels, draws, with_gram, soft=False, intercept=False):
     count, size, width = manifolds.shape
     points = np.c_[manifolds.reshape(-1, width), np.full((count * size, int(intercept)), 1e6)]

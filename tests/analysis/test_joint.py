@@ -120,7 +120,10 @@ def test_the_standard_errors_are_those_between_seeds():
     X = populations.planted(count=16)[:, :6, :100]
     data = samples(X - X.mean(axis=(0, 1)))
     for task in ({}, {"subset": 8}, {"dichotomies": "one-vs-rest", "fit_intercept": True}):
-        runs = [sm.joint_capacity(data, i, soft=False, n_draws=64, n_threads=1, **task) for i in range(40)]
+        runs = [
+            sm.joint_capacity(data, i, soft=False, n_draws=64, n_threads=1, **task)
+            for i in range(40)
+        ]
         for name in ("hard", *_anchors.NAMES):
             values, errors = np.array(
                 [(getattr(run, name), getattr(run, f"{name}_stderr")) for run in runs]
@@ -199,17 +202,19 @@ def test_ctrl_c_stops_the_draws_under_way_on_other_threads():
     # Each draw takes minutes of one thread, so the call returns only if both are abandoned.
     run = run_python("""
 import os, signal, sys, threading, time, numpy as np, softmanifold as sm
+from softmanifold.analysis import _joint
 samples = sm.Samples(np.random.default_rng(0).normal(size=(12000, 5000)), np.arange(12000) // 3)
 def interrupt():
     main = threading.main_thread().ident
-    while sys._current_frames()[main].f_code.co_name != "attempt":
+    while sys._current_frames()[main].f_code.co_name != "_extend":
         time.sleep(0.01)
     time.sleep(1)
     os.kill(os.getpid(), signal.SIGINT)
     signal.alarm(20)
 threading.Thread(target=interrupt, daemon=True).start()
 try:
-    sm.joint_capacity(samples, soft=False, n_threads=2)
+    settings = _joint.Settings(0, _joint.Accuracy(0.01, 4, 4), _joint.Runtime(2), check=False)
+    _joint.Joint(samples, 0.0, settings).measure()
 except KeyboardInterrupt:
     print("interrupted")
 """)

@@ -8,7 +8,6 @@ from scipy.optimize import nnls
 
 from softmanifold._base._native import core
 from softmanifold.analysis._population import Runtime, prepare
-from support import populations
 
 normal = np.random.default_rng(0).standard_normal
 POINTS = {

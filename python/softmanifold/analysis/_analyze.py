@@ -215,7 +215,9 @@ class _Run:
             raise ValueError("joint=True needs at least two manifolds, got one")
         settings = plan.joint_settings
         named = _task.RANDOM if settings.dichotomies is None else settings.dichotomies
-        self._is_plain = isinstance(named, str) and named == _task.RANDOM and not settings.fit_intercept
+        self._is_plain = (
+            isinstance(named, str) and named == _task.RANDOM and not settings.fit_intercept
+        )
         if plan.joint is False and not self._is_plain:
             raise ValueError(
                 "dichotomies and fit_intercept set the task of the joint capacity, which is "

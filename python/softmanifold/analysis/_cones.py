@@ -18,8 +18,8 @@ from softmanifold.analysis._population import Runtime
 _FIRST_DRAWS = 32
 # A subset gets at least this many, so that a manifold seen once still has an anchor centre.
 _SUBSET_DRAWS = 4
-# A Gram matrix of n samples in N features pays while n(N + _FILLING) ≤ _GRAM_SAMPLES·N.
-_GRAM_SAMPLES, _FILLING = 8000, 120
+# A Gram matrix of n samples in N features pays if n(N + _FILLING) ≤ N·_PER_DRAW·(its draws).
+_PER_DRAW, _FILLING = 250, 120
 # The intercept's feature, beside others of at most 1: so large that its weight costs nothing.
 _BIAS = 1e5
 _RIDGE = 0.3
@@ -39,6 +39,8 @@ class Selection:
     manifolds: Integers
     fit_intercept: bool
     n_threads: int
+    n_draws: int
+    """How many to plan for."""
 
     @cached_property
     def rows(self) -> Integers:
@@ -67,7 +69,7 @@ class Selection:
         """Whether the cones work on a Gram matrix, which also lets a draw prove separability."""
         count, width = len(self.rows), self.coordinates.width
         fits = 32 * count**2 <= _checks.memory_limit()
-        return fits and count * (width + _FILLING) <= _GRAM_SAMPLES * width
+        return fits and count * (width + _FILLING) <= _PER_DRAW * self.n_draws * width
 
     @cached_property
     def cones(self) -> core.JointCones:
@@ -125,6 +127,7 @@ class Task:
     family: _task.Family
     fit_intercept: bool
     size: int
+    accuracy: Accuracy
     runtime: Runtime
 
     @property
@@ -145,15 +148,17 @@ class Task:
     @cached_property
     def whole(self) -> Selection:
         """All the manifolds."""
-        return Selection(
-            self.coordinates, np.arange(self.size), self.fit_intercept, self.runtime.n_threads
-        )
+        return self._selection(np.arange(self.size))
 
     def select(self, manifolds: Integers) -> Selection:
         """Return these manifolds."""
-        if self.is_whole:
-            return self.whole
-        return Selection(self.coordinates, manifolds, self.fit_intercept, self.runtime.n_threads)
+        return self.whole if self.is_whole else self._selection(manifolds)
+
+    def _selection(self, manifolds: Integers) -> Selection:
+        # Planning for more than the first draws would let the matrix grow past half a gigabyte.
+        n_draws = min(self.accuracy.n_draws or _FIRST_DRAWS, _FIRST_DRAWS)
+        options = self.fit_intercept, self.runtime.n_threads, n_draws
+        return Selection(self.coordinates, manifolds, *options)
 
     def pose(self, trials: Integers, generator: np.random.Generator) -> tuple[Selection, Floats]:
         """Return the manifolds that some trials share, and each trial's labels."""
@@ -187,8 +192,8 @@ class Sampler:
     Lotz, McCoy & Tropp 2014). It varies less than the projection's squared length.
     """
 
-    def __init__(self, task: Task, soft: bool, seed: int, accuracy: Accuracy, keep: bool) -> None:
-        self.task, self._soft, self._accuracy = task, soft, accuracy
+    def __init__(self, task: Task, soft: bool, seed: int, keep: bool) -> None:
+        self.task, self._soft, self._accuracy = task, soft, task.accuracy
         self._labelling, self._drawing = np.random.default_rng(seed).spawn(2)
         self._room = _KEPT * keep
         self._guides = np.empty((0, 2))
@@ -199,7 +204,7 @@ class Sampler:
         """Each draw's estimate of N_c."""
         self.batches: list[Batch] = []
         """The first ones, if asked to keep them."""
-        self._n_first = accuracy.first(_FIRST_DRAWS, self._rounded)
+        self._n_first = task.accuracy.first(_FIRST_DRAWS, self._rounded)
 
     def proves_separable(self) -> bool:
         """Make the first round of draws, for as long as they show their labels to be separable.
@@ -278,7 +283,9 @@ class Sampler:
             wanted = 0.0
             if done >= self._n_first:
                 within = self.terms[: self._n_first].reshape(-1, _SUBSET_DRAWS).var(axis=1, ddof=1)
-                wanted = within.mean() / (4 * self._accuracy.relative_stderr * self.terms.mean()) ** 2
+                wanted = (
+                    within.mean() / (4 * self._accuracy.relative_stderr * self.terms.mean()) ** 2
+                )
             limits = wanted, (n_draws - done) // 8, setup, most
             step = max(_SUBSET_DRAWS, int(min(limits)))
         return (slice(at, min(at + step, n_draws)) for at in range(done, n_draws, step))

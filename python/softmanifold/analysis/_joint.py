@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from softmanifold.manifolds import Samples
 
 # Dichotomies put to the solver, to see whether the data have enough dimensions for them.
 _N_CHECKED = 12
+_NO_FAILURES = _N_CHECKED, 0, 0
 # The sizes that "auto" tries. It takes the first at which at most one of twice as many fails.
 _SIZES = (100, 70, 50, 40, 30, 25, 20, 15, 12, 10, 8, 6, 5, 4, 3, 2)
 # Of more manifolds than the first of those, subsets start with at most about this many samples.
@@ -228,44 +229,45 @@ class Joint:
         self._failures: dict[int, tuple[int, int, int]] = {}
 
     def measure(self, size: int | None = None) -> JointCapacity:
-        """Estimate everything on `size` manifolds, or with "auto" on fewer if it must be."""
+        """Estimate everything on `size` manifolds at a time; by default as the settings say."""
         settings, task = self._settings, self._task(size or self.largest)
-        hard = self._sampler(task, False)
-        failures = _N_CHECKED, 0, 0
+        hard, failures = self._sampler(task, False), _NO_FAILURES
         if settings.check and not hard.proves_separable():
             failures = self._count_failures(task)
-        smaller = (
-            settings.subset == "auto" and _are_bounds(failures)[0] and self._smaller(task.size)
-        )
-        if smaller:
-            task, failures = self._task(smaller), (_N_CHECKED, 0, 0)
-            hard = self._sampler(task, False)
+            if size is None and (smaller := self.own_size()) < task.size:
+                task, failures = self._task(smaller), _NO_FAILURES
+                hard = self._sampler(task, False)
         samplers = [hard, self._sampler(task, True)] if settings.soft else [hard]
         return self._result(samplers, [sampler.finish() for sampler in samplers], failures)
+
+    def own_size(self) -> int:
+        """Return `largest`, or if "auto" finds that to give a bound, a size that gives a value."""
+        if self._settings.subset == "auto" and self._bounds_of_largest()[0]:
+            sizes = [each for each in _SIZES if each < self.largest]
+            # Nearly all dichotomies should be separable, or failing that over three quarters.
+            for most, size in product((1, _N_CHECKED // 2 - 1), sizes):
+                failing = _inseparable(self._task(size), 2 * _N_CHECKED)
+                if len(list(islice(failing, most + 1))) <= most:
+                    return size
+        return self.largest
 
     def bounds(self, found: JointCapacity) -> tuple[bool, bool]:
         """Return whether each capacity would be a bound on the `largest` subsets."""
         if found.subset == self.largest:
             return found.hard_is_bound, found.soft_is_bound
+        return self._bounds_of_largest()
+
+    def _bounds_of_largest(self) -> tuple[bool, bool]:
         return _are_bounds(self._count_failures(self._task(self.largest)))
 
     def _task(self, size: int) -> Task:
         settings = self._settings
-        return Task(self._coordinates, self._family, settings.fit_intercept, size, settings.runtime)
+        problem = self._coordinates, self._family, settings.fit_intercept, size
+        return Task(*problem, settings.accuracy, settings.runtime)
 
     def _sampler(self, task: Task, soft: bool) -> Sampler:
         settings = self._settings
-        return Sampler(task, soft, settings.seed, settings.accuracy, settings.geometry and not soft)
-
-    def _smaller(self, size: int) -> int | None:
-        """Return a smaller size at which nearly all dichotomies are separable, or else most."""
-        sizes = [each for each in _SIZES if each < size]
-        for most in (1, _N_CHECKED // 2 - 1):
-            for each in sizes:
-                failing = _inseparable(self._task(each), 2 * _N_CHECKED)
-                if len(list(islice(failing, most + 1))) <= most:
-                    return each
-        return None
+        return Sampler(task, soft, settings.seed, settings.geometry and not soft)
 
     def _count_failures(self, task: Task) -> tuple[int, int, int]:
         """Count a few dichotomies, those inseparable in full dimension, and those with w = 0.
@@ -295,9 +297,10 @@ class Joint:
             trivial = f", and {failures[2]} have w = 0" * is_bound[1]
             subject = "capacities are only upper bounds"
             subject = subject if is_bound[1] else "hard capacity is only an upper bound"
+            advice = " Smaller subsets may give a value." * (self._settings.subset != "auto")
             problems.append(
                 f"Of {failures[0]} dichotomies, at least {failures[1]} cannot be separated even "
-                f"with all the features{trivial}, so the joint {subject}."
+                f"with all the features{trivial}, so the joint {subject}.{advice}"
             )
         n_failed = sum(int(np.isnan(each.dimensions).sum()) for each in samplers)
         converged = n_failed == 0 and all(accurate)
@@ -328,16 +331,9 @@ class Joint:
 
 def measure_together(sets: list[Joint]) -> dict[Joint, JointCapacity]:
     """Measure sets that have the same settings; with "auto", at one size that suits them all."""
-    if sets[0]._settings.subset != "auto":
-        return {each: each.measure() for each in sets}
-    size = min(each.largest for each in sets)
-    found: dict[Joint, JointCapacity] = {}
-    while pending := [each for each in sets if each not in found or found[each].subset > size]:
-        # Those not yet measured come first, since they may lower the size again.
-        each = min(pending, key=found.__contains__)
-        found[each] = each.measure(size)
-        size = found[each].subset
-    return found
+    is_shared = len(sets) > 1 and sets[0]._settings.subset == "auto"
+    size = min(each.own_size() for each in sets) if is_shared else None
+    return {each: each.measure(size) for each in sets}
 
 
 def _are_bounds(failures: tuple[int, int, int]) -> tuple[bool, bool]:

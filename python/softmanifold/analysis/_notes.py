@@ -17,8 +17,8 @@ _MANY_DIRECTIONS = 0.1  # Removed, for each manifold.
 # Two capacities disagree if they differ by this share, and by this many standard errors.
 _DISAGREEMENT, _CONFIDENCE = 0.15, 3
 _CONVENTIONS = {
-    "paper": "Radius and dimension follow the paper (Cohen & Sompolinsky 2022, eqs 56-57)",
-    "mftma": "Radius and dimension follow mftma's definitions",
+    "paper": "the paper (Cohen & Sompolinsky 2022, eqs 56-57)",
+    "mftma": "mftma's definitions",
 }
 
 
@@ -28,7 +28,10 @@ def notes(
     """Say what a reader should know about the figures."""
     count, fewest, most = samples.n_manifolds, samples.counts.min(), samples.counts.max()
     found = _joint_notes(joint, count) if joint else []
-    found.append(f"{_CONVENTIONS[convention]}, on the anchors of the hard margin.")
+    found.append(
+        f"The mean-field radius and dimension follow {_CONVENTIONS[convention]}, on the anchors of "
+        "the hard margin."
+    )
     if count < _FEW_MANIFOLDS:
         found.append(
             f"The theory assumes many manifolds, and there {'are' if count > 1 else 'is'} only "
@@ -91,7 +94,7 @@ def disagreements(capacity: Capacity, joint: JointCapacity | None) -> list[str]:
             found.append(
                 f"{start}disagrees with the joint one, {other:.3g} ± {other_error:.2g}. The "
                 "manifolds are correlated or few, and the joint value is the one that holds for "
-                "these data."
+                f"these data, taken {joint.subset} manifolds at a time."
             )
         elif value > other:
             found.append(
