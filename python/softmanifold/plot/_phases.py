@@ -69,4 +69,4 @@ def _edges(values: Floats, logarithmic: bool) -> Floats:
     edges = np.concatenate(
         [places[:1] - gaps[0] / 2, places + np.append(gaps, gaps[-1])[: len(places)] / 2]
     )
-    return np.exp(edges) if logarithmic else np.maximum(edges, 0)
+    return np.asarray(np.exp(edges) if logarithmic else np.maximum(edges, 0))
