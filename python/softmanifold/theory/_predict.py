@@ -109,7 +109,7 @@ def predict(
         The share of manifolds labelled +1. It matters only with an intercept, and must then leave
         each class at least 1e-6.
     method : {"exact", "effective-sphere", "fixed-sphere"}
-        For ellipsoids and clouds: their own equations; or the paper's approximation by a sphere of
+        For shapes other than spheres: their own equations; or the paper's sphere of
         radius R_M and dimension D_M, measured at each α and c, or once at the soft capacity.
         The spheres take neither point slack nor an intercept on unequal classes.
     seed : int
