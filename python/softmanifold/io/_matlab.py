@@ -122,7 +122,8 @@ def _sparse(name: str, group: h5py.Group) -> Variable:
     shape = int(group.attrs["MATLAB_sparse"]), parts[2].size - 1
 
     def load() -> Any:
-        matrix = sparse.csc_array(tuple(part.load() for part in parts), shape=shape)
+        data, rows, starts = (part.load() for part in parts)
+        matrix = sparse.csc_array((data, rows, starts), shape=shape)
         return _variables.of_array(name, matrix).load()
 
     return _variables.stored(name, shape, group["data"].dtype, load)
