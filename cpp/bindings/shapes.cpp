@@ -4,7 +4,9 @@
 
 #include "bindings/calls.hpp"
 #include "shapes/cloud.hpp"
+#include "shapes/custom.hpp"
 #include "shapes/ellipsoid.hpp"
+#include "shapes/loose_cloud.hpp"
 #include "shapes/simplex.hpp"
 
 namespace py = pybind11;
@@ -16,6 +18,17 @@ namespace {
 template <class Kind, class... Arguments>
 std::shared_ptr<Shape> make(Arguments... arguments) {
   return std::make_shared<Kind>(arguments...);
+}
+
+std::shared_ptr<Shape> custom(py::object worst_point, const Vector& reaches, bool curved) {
+  // The last owner of a shape may not hold the GIL.
+  const std::shared_ptr<PyObject> function(worst_point.release().ptr(), [](PyObject* object) {
+    with_gil([object] { py::handle(object).dec_ref(); });
+  });
+  const auto ask = [function](const RowMatrix& directions) {
+    return with_gil([&] { return py::handle(function.get())(directions).cast<RowMatrix>(); });
+  };
+  return std::make_shared<Custom>(ask, reaches, curved);
 }
 
 // For tests.
@@ -41,6 +54,8 @@ void bind_shapes(py::module_& module) {
   module.def("sphere", &make<Sphere, double, Index>);
   module.def("ellipsoid", &make<Ellipsoid, const Vector&>);
   module.def("cloud", &make<Cloud, const Matrix&>);
+  module.def("custom", &custom);
+  module.def("loose_cloud", &make<LooseCloud, const Matrix&>);
   module.def("simplex", &make<Simplex, Index>);
 }
 

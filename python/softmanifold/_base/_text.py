@@ -14,6 +14,10 @@ def clean(text: str) -> str:
     return " ".join(text.split())
 
 
+# A spreadsheet runs a cell that starts with one of these as a formula, even between quotes.
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
 def fold(text: str) -> str:
     """Return the form in which names are compared when none matches exactly."""
     return unicodedata.normalize("NFKC", clean(text)).casefold()
@@ -41,3 +45,16 @@ def printable(name: object, longest: int | None = None) -> str:
         return text
     half = (longest - 1) // 2
     return f"{text[:half]}…{text[-half:]}"
+
+
+def inert(cell: object) -> object:
+    """Return a cell of a table, with any text made safe for a spreadsheet."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def literal(name: object) -> str:
+    """Return a name that a plot shows as it is, and does not take for mathematics."""
+    return printable(name).replace("$", r"\$")

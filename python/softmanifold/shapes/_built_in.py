@@ -1,17 +1,12 @@
-"""Shapes, in their own coordinates and in units of the centre's norm.
-
-A point of a manifold is ``center + S @ axes`` for coordinates ``S`` in its shape (eq 20 of
-Cohen & Sompolinsky 2022).
-"""
+"""What the package asks of a shape, and the shapes whose projection it knows."""
 
 from __future__ import annotations
 
 import math
-import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +15,8 @@ from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold._base._native import core
 
-__all__ = ["Cloud", "Ellipsoid", "Mixture", "Point", "Shape", "Sphere"]
+if TYPE_CHECKING:
+    from softmanifold.shapes import Shape
 
 # A shape this small, beside its distance from the origin, is a point blurred by rounding.
 _POINTLIKE = 1e-14
@@ -29,7 +25,11 @@ _SMALLEST_RADIUS = 1e-50
 
 
 class _Shape(ABC):
-    """All that the package asks of a shape. Its fields are `dim` and lengths."""
+    """All that the package asks of a shape."""
+
+    def _lengths(self) -> dict[str, ArrayLike]:
+        """Return the numbers that set its size, by their names in a message."""
+        return {name: value for name, value in vars(self).items() if name != "dim"}
 
     @abstractmethod
     def _core(self) -> core.Shape:
@@ -41,7 +41,11 @@ class _Shape(ABC):
 
     @abstractmethod
     def _vertices(self) -> Floats | None:
+        """Return the points whose hull it is, or None if it has no such list."""
+
+    def _samples(self) -> Floats | None:
         """Return its samples; or None if they cover a stretched sphere, as eq 45 takes them to."""
+        return self._vertices()
 
     @abstractmethod
     def _mean_square(self) -> float:
@@ -277,11 +281,11 @@ class Cloud(_Shape):
         return np.asarray(np.sum(self.points**2, axis=1)[np.newaxis])
 
     def _principal_form(self) -> tuple[Shape, float]:
-        mean = self.points.mean(axis=0)
-        spread = self.points - mean
-        if np.ptp(self.points, axis=0).max() <= _POINTLIKE * (1 + np.abs(mean).max()):
+        if _is_pointlike(self.points):
             # A single point off the centre is an ordinary point that lies further out.
             return Point(), math.hypot(1, *self.points[0])
+        mean = self.points.mean(axis=0)
+        spread = self.points - mean
         _, lengths, axes = np.linalg.svd(spread, full_matrices=False)
         axes = axes[lengths > _POINTLIKE * lengths[0]]
         points = spread @ axes.T + axes @ mean
@@ -291,81 +295,15 @@ class Cloud(_Shape):
         return Cloud(points), 1.0
 
 
-Shape = Point | Sphere | Ellipsoid | Cloud
-"""Any one shape."""
-
-
-@dataclass(frozen=True, init=False)
-class Mixture:
-    """A population of shapes.
-
-    Parameters
-    ----------
-    shapes : sequence of Shape
-        The members.
-    weights : array_like, shape (len(shapes),), optional
-        Their shares, equal by default. They are scaled to sum to 1.
-    norms : array_like, shape (len(shapes),), optional
-        The norm of each member's centre, 1 by default. The member's shape is in units of it.
-    """
-
-    shapes: tuple[Shape, ...]
-    weights: tuple[float, ...]
-    norms: tuple[float, ...]
-
-    def __init__(
-        self,
-        shapes: Sequence[Shape],
-        weights: ArrayLike | None = None,
-        norms: ArrayLike | None = None,
-    ) -> None:
-        members = _shape_sequence("shapes", shapes)
-        shares = _per_member("weights", weights, len(members))
-        lengths = _per_member("norms", norms, len(members))
-        if shares.min() < 0 or not shares.any():
-            raise ValueError(f"weights must be non-negative and not all 0, got {shares.tolist()}")
-        if lengths.min() <= 0:
-            raise ValueError(f"norms must be positive, got {lengths.tolist()}")
-        # A power of two rounds nothing, and keeps the sum from overflowing.
-        shares = np.ldexp(shares, -np.frexp(shares.max())[1])
-        object.__setattr__(self, "shapes", members)
-        object.__setattr__(self, "weights", tuple((shares / shares.sum()).tolist()))
-        object.__setattr__(self, "norms", tuple(lengths.tolist()))
+def _is_pointlike(points: Floats) -> bool:
+    offset = np.abs(points.mean(axis=0)).max()
+    return bool(np.ptp(points, axis=0).max() <= _POINTLIKE * (1 + offset))
 
 
 def _worst_on_ellipsoid(radii: Floats, v: Floats) -> Floats:
     # Along v = 0 every point is as bad as any other, and the centre is returned.
     reach = np.linalg.norm(radii * v, axis=-1, keepdims=True)
     return -(radii**2) * v / np.where(reach > 0, reach, 1.0)
-
-
-def _listed(kinds: object) -> str:
-    *others, last = (kind.__name__ for kind in get_args(kinds))
-    return f"{', '.join(others)} or {last}"
-
-
-def _as_mixture(shape: object, name: str = "shape") -> Mixture:
-    """Return a mixture, of one member if need be."""
-    if not isinstance(shape, Shape | Mixture):
-        raise ValueError(f"{name} must be a {_listed(Shape | Mixture)}, got {reprlib.repr(shape)}")
-    return shape if isinstance(shape, Mixture) else Mixture([shape])
-
-
-def _shape_sequence(name: str, shapes: object) -> tuple[Shape, ...]:
-    members = tuple(shapes) if isinstance(shapes, Sequence | np.ndarray) else (shapes,)
-    if not members:
-        raise ValueError(f"{name} must not be empty")
-    for member in members:
-        if not isinstance(member, Shape):
-            raise ValueError(f"{name} takes {_listed(Shape)}, got {member!r}")
-    return members
-
-
-def _per_member(name: str, values: ArrayLike | None, count: int) -> Floats:
-    array = np.ones(count) if values is None else _checks.frozen_copy(name, values, ["member"])
-    if len(array) != count:
-        raise ValueError(f"{name} must have one entry per shape, {count}, got {len(array)}")
-    return array
 
 
 def _n_axes(shape: Shape) -> int:
