@@ -170,7 +170,9 @@ def test_point_slack_has_no_transition(panels):
 
 @pytest.mark.parametrize("name", ["fig09_methods", "point_against_manifold_slack"])
 def test_the_error_at_the_best_c_jumps_too(name, panels):
-    for alpha, error in curves(panels(name)[2])[-2:]:
+    ending = [curve for curve in curves(panels(name)[2]) if curve[1, -1] == 0.5]
+    assert ending
+    for alpha, error in ending:
         step = np.argmax(error == 0.5)
         assert error[step] - error[step - 1] > 0.05
         assert alpha[step] < 1.002 * alpha[step - 1]

@@ -64,7 +64,7 @@ def tidy(figure):
     """Letter the panels of a mosaic as in the paper, and drop what the legends repeat."""
     last = None
     for ax in figure.axes:
-        if ax.get_label():
+        if ax.get_label() not in ("", "<colorbar>"):
             ax.set_title(f"({ax.get_label()})", loc="left", fontweight="bold")
         if legend := ax.get_legend():
             entries = [text.get_text() for text in legend.get_texts()]

@@ -34,6 +34,12 @@ def test_a_sampled_diagram_agrees_with_quadrature(diagram):
     assert found.converged
 
 
+def test_the_scatter_of_very_rare_errors_is_not_a_phase():
+    found = theory.phase_diagram(sm.Ellipsoid.power_law(1, 10, 1), 0.1, [0.02, 0.1, 0.2])
+    assert found.error[0, 0] == 0 < found.error[0, 1] < 1e-100
+    assert found.c.tolist() == [[np.inf] * 3]
+
+
 def test_points_have_a_diagram_too():
     found = theory.phase_diagram(sm.Mixture([sm.Point()], norms=[2]), 1.5, [0.5, 1])
     best = theory.optimal_c(sm.Point(), 1.5, [0.25, 0.5])

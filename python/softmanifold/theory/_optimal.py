@@ -39,7 +39,7 @@ class PhaseDiagram:
     alpha : ndarray, shape (A,)
     sigma : ndarray, shape (S,)
     c : ndarray, shape (A, S)
-        ``inf`` where the error keeps falling as c grows, and NaN where c does not matter.
+        ``inf`` where no finite c is measurably better, and NaN where c does not matter.
     error, error_stderr : ndarray, shape (A, S)
         The error on noisy samples at that c. The standard error covers the draws, and is 0 where
         nothing was sampled.
@@ -252,15 +252,13 @@ class _Grid:
         loads, starts = np.unique(self.loads[order], return_index=True)
         with progress_bar("optimal c", len(order), "points", progress) as bar:
             for load, places in zip(loads.tolist(), np.split(order, starts[1:]), strict=False):
-                search, optima = Search(self._solver, load, self._noises[places]), []
-                for level, canonical in enumerate(self.c[places].tolist()):
-                    optima.append(search.minimise(level, canonical))
+                search = Search(self._solver, load, self._noises[places])
+                for level, place in enumerate(places.tolist()):
+                    optimum = search.minimise(level, float(self.c[place]))
+                    self.c[place], self.error[place], self.matters[place], _ = optimum
+                    if with_errors:
+                        self.error_stderr[place] = search.stderr(level, optimum)
                     bar.update()
-                self.c[places], self.error[places], self.matters[places], _ = zip(
-                    *optima, strict=True
-                )
-                if with_errors:
-                    self.error_stderr[places] = search.stderr(optima)
                 self.trivial[places] = search.is_trivial
                 self.converged &= search.converged
 

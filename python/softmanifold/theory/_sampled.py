@@ -27,8 +27,7 @@ _CHUNK = 1 << 16
 _ERROR_PAIRS, _ERROR_SHARE = 256, 8
 # Below this t₀ draws are too rare to come by chance, and below the second their density underflows.
 _RARE, _UNDERFLOW = -2.0, -38.0
-# Bins are this far apart, relative, on fields larger than the second. An error of H(z) is then high
-# by about z⁴/800,000 of itself.
+# Bins are this far apart, relative, on fields larger than the second.
 _BIN_WIDTH, _EVEN_BINS = 1 / 256, 0.01
 
 
@@ -240,6 +239,11 @@ def _heights(dim: float, seed: int) -> Floats:
     masses, half = np.exp(-(scores**2) / 2), (dim - 1) / 2
     heights = 2 * betaincinv(half, half, ndtr(scores)) - 1
     return np.array([heights, masses / masses.sum(axis=-1, keepdims=True)])
+
+
+def binning_error(error: float) -> float:
+    """Return the most that the bins add to an error of H(z), relative: (z² · width)²/8."""
+    return (2 * math.log(max(error, 1e-300)) * _BIN_WIDTH) ** 2 / 8
 
 
 def _binned(samples: Iterator[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:

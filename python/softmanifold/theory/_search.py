@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from softmanifold._base._checks import Floats
+from softmanifold._base._estimate import Estimate
 from softmanifold.theory._effective import column
 from softmanifold.theory._laws import Laws
 from softmanifold.theory._population import FIRST_PAIRS
-from softmanifold.theory._sampled import SampledMember
+from softmanifold.theory._sampled import SampledMember, binning_error
 from softmanifold.theory._solvers import Part, Solver, by_quadrature
 
 # A scan in decades, at least this many either way, then halved steps, then a quartic.
@@ -23,6 +24,8 @@ _SCAN, _LAST_DECADE = 2, 30
 _FINEST, _FINEST_SAMPLED = 1 / 16, 1 / 4
 # Errors closer than this, relative, are the same to the quadrature.
 _TIE = 1e-9
+# On the same draws, two values of c differ by chance by less than this share of a standard error.
+_DOUBT = 1 / 3
 # The steps through which the quartic passes, and those at which it is read.
 _KNOTS, _OFFSETS = np.arange(-2, 3), np.linspace(-1, 1, 4001)
 _QUARTIC = np.vander(_OFFSETS, len(_KNOTS)) @ np.linalg.inv(np.vander(_KNOTS))
@@ -52,7 +55,7 @@ class Search:
         # Sampled errors jitter with c, and the jitter on a plateau must not pass for a minimum.
         self._tie = 1 + (population.sampling.rtol / 4 if self._sampled else _TIE)
         self._parts = {0.0: solver.state(alpha, 1 / alpha)} if self._sampled else {}
-        self._errors: dict[object, Floats] = {}
+        self._errors: dict[object, Estimate] = {}
 
     @property
     def is_trivial(self) -> bool:
@@ -72,9 +75,10 @@ class Search:
 
         if self.is_trivial:
             return Optimum(canonical, error(0.0), False, 0.0)
-        # Without noise, start from the top: the error may have underflowed long before.
-        if math.isinf(canonical) and error(math.inf) == 0:
-            return Optimum(math.inf, 0.0, error(-_SCAN) > 0, math.inf)
+        # Start from the top: the error may have underflowed long before.
+        if error(math.inf) == 0:
+            matters = error(-_SCAN) > 0
+            return Optimum(math.inf if matters else canonical, 0.0, matters, math.inf)
         middle = math.log10(self._alpha * canonical) if math.isfinite(canonical) else 0
         best, flat = self._scan(level, float(round(np.clip(middle, -_LAST_DECADE, _LAST_DECADE))))
         if flat or error(best) == 0:
@@ -85,19 +89,16 @@ class Search:
             step /= 2
             best = next((at for at in (best - step, best + step) if error(at) < error(best)), best)
         offset, least = _lowest(np.array([error(best + knot * step) for knot in _KNOTS.tolist()]))
-        if error(math.inf) <= least * self._tie:
+        doubt = 0.0
+        if self._sampled:
+            doubt = _DOUBT * self._relative_stderr(best, level) + binning_error(least)
+        if error(math.inf) <= least * max(self._tie, 1 + doubt):
             return Optimum(math.inf, error(math.inf), True, math.inf)
         return Optimum(self._c(best + offset * step), least, True, best)
 
-    def stderr(self, optima: list[Optimum]) -> Floats:
-        """Return the standard error of each one's error, from the nearest decade of c."""
-        places = np.round([optimum.place for optimum in optima])
-        relative = np.zeros(len(optima))
-        for place in np.unique(places).tolist():
-            levels = places == place
-            error, stderr = Laws([_binned(self._part(place))], (), 1.0).error(self._noises[levels])
-            relative[levels] = stderr / np.where(error > 0, error, 1.0)
-        return relative * [optimum.error for optimum in optima]
+    def stderr(self, level: int, optimum: Optimum) -> float:
+        """Return the standard error of the error that `minimise` found."""
+        return optimum.error * self._relative_stderr(optimum.place, level)
 
     def _scan(self, level: int, middle: float) -> tuple[float, bool]:
         """Return the best decade, of equals the nearest to `middle`, and whether all are equal."""
@@ -128,16 +129,25 @@ class Search:
         return self._parts[place]
 
     def _error(self, place: float, level: int) -> float:
-        """Return the error alone, without the work that its standard error would take."""
+        return self._estimate(place, level, False)[0]
+
+    def _relative_stderr(self, place: float, level: int) -> float:
+        """Return that of the nearest decade, since it changes slowly with c."""
+        error, stderr = self._estimate(float(np.round(place)), level, True)
+        return stderr / error if error else 0.0
+
+    def _estimate(self, place: float, level: int, with_stderr: bool) -> tuple[float, float]:
         # One histogram gives a sampled shape's error at every noise; a quadrature gives one.
         shared = self._sampled and type(self._solver) is Solver
-        key = place if shared else (place, level)
+        key = place, None if shared else level, with_stderr
         if key not in self._errors:
             part = self._part(place)
-            part = replace(part, shares=column(part.shares, 0), coupling=part.coupling[:, :1])
+            if not with_stderr:
+                part = replace(part, shares=column(part.shares, 0), coupling=part.coupling[:, :1])
             noises = self._noises if shared else self._noises[[level]]
-            self._errors[key] = Laws([_binned(part)], (), 1.0).error(noises).value
-        return float(self._errors[key][level if shared else 0])
+            self._errors[key] = Laws([_binned(part)], (), 1.0).error(noises)
+        error, stderr = (float(each[level if shared else 0]) for each in self._errors[key])
+        return error, stderr
 
 
 def _binned(part: Part) -> Part:
