@@ -75,7 +75,9 @@ def test_a_curve_follows_the_theory_through_its_peak_and_its_jump(y, ax):
 def test_a_sampled_theory_is_joined_and_jumps_at_the_soft_capacity(ax):
     cloud = sm.Cloud([[-1], [1]])
     result = sm.sweep(cloud, [0.5, 2, 5], 1, 20, 1, slack=["manifold", "point"], **QUIET)
-    manifold, point = curves(sm.plot.sweep(result, ax, y="error", x="alpha"))
+    lines = sm.plot.sweep(result, ax, y="error", x="alpha").lines
+    drawn = [line.get_xydata() for line in lines if line.get_linestyle() == "-"]
+    manifold, point = (curve for curve in drawn if len(curve))
     np.testing.assert_allclose(point[:, 1], result.summary["error_theory"][3:])
     np.testing.assert_allclose(manifold[[0, 1, 4], 1], result.summary["error_theory"][:3])
     np.testing.assert_allclose(manifold[2:4], [[2.964, 0.347], [2.964, 0.5]], rtol=0.02)

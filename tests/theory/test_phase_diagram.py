@@ -28,7 +28,10 @@ def test_a_diagram_holds_the_best_c_its_error_and_where_c_matters(diagram):
 
 def test_a_sampled_diagram_agrees_with_quadrature(diagram):
     found = theory.phase_diagram(sm.Ellipsoid([0.7] * 3), ALPHA, SIGMA)
-    np.testing.assert_allclose(found.c[0], diagram.c[0], rtol=0.05)
+    # The minimum is so flat that c itself is much less sure than the error that it gives.
+    np.testing.assert_allclose(found.c[0], diagram.c[0], rtol=0.2)
+    errors = theory.predict(SPHERE, np.c_[ALPHA[:2]], found.c[:2]).error(SIGMA)
+    np.testing.assert_allclose(errors, diagram.error[:2], rtol=1.25e-3)
     np.testing.assert_array_less(np.abs(found.error - diagram.error), 5 * found.error_stderr + 1e-9)
     assert 0 < found.error_stderr[0, 1] < 0.03 * found.error[0, 1]
     assert found.converged
