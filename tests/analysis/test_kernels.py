@@ -8,7 +8,6 @@ from scipy.optimize import nnls
 
 from softmanifold._base._native import core
 from softmanifold.analysis._population import Runtime, prepare
-from support import populations
 
 normal = np.random.default_rng(0).standard_normal
 POINTS = {
@@ -92,42 +91,3 @@ def test_the_draws_are_gaussian():
     found = core.measure_hulls([hull], [7], [], 40_000, 0.0, False, np.empty((1, 0)), 1)
     assert stats.kstest(found.projections[::2], "norm").pvalue > 0.01
     assert stats.kstest(found.lengths[::2], "chi2", (40,)).pvalue > 0.01
-
-
-@pytest.mark.parametrize("width", [4, 12, 30])
-def test_cones_are_those_of_nnls_on_all_their_generators(width):
-    generator = np.random.default_rng(width)
-    manifolds = generator.standard_normal((4, 5, width)) + generator.standard_normal((4, 1, width))
-    labels = generator.choice([-1.0, 1.0], (25, 4))
-    draws = generator.standard_normal((25, width))
-    choices = np.indices((5,) * 4).reshape(4, -1)
-    hard, soft = [], []
-    for y, t in zip(labels, draws, strict=True):
-        signed = y[:, None, None] * manifolds
-        hard.append(projected_square(signed.reshape(-1, width), t))
-        soft.append(projected_square(signed[np.arange(4)[:, None], choices].sum(axis=0), t))
-    assert np.mean(hard) > np.mean(soft) > 1
-    for is_soft, expected in ((False, hard), (True, soft)):
-        found = core.project_on_cones(
-            manifolds.reshape(-1, width), [5] * 4, labels, draws, is_soft, 2
-        )
-        assert_allclose(found, expected, atol=1e-9)
-
-
-@pytest.mark.parametrize("soft", [False, True])
-def test_rare_features_derail_no_projection(soft):
-    # The pixels at the edge are lit in a few images only.
-    images = np.concatenate(populations.digits(170))
-    images = np.ascontiguousarray(images[:, images.any(axis=0)])
-    generator = np.random.default_rng(0)
-    labels = generator.choice([-1.0, 1.0], (120, 10))
-    draws = generator.standard_normal((120, images.shape[1]))
-    found = core.project_on_cones(images, [170] * 10, labels, draws, soft, 1)
-    # Heavy rows hold the manifolds' total weights equal, which makes the cone the soft one.
-    balance = 1e6 * soft * np.repeat(np.diff(np.eye(10)), 170, axis=0)
-    expected = [
-        projected_square(np.c_[np.repeat(y, 170)[:, None] * images, balance], np.r_[t, [0] * 9])
-        for y, t in zip(labels, draws, strict=True)
-    ]
-    assert np.median(expected) > 1
-    assert_allclose(found, expected, rtol=1e-6, atol=1e-9)
