@@ -7,7 +7,7 @@ from matplotlib import pyplot
 
 import softmanifold as sm
 
-QUICK = {"repeats": {100: 40, 400: 16, 10_000: 4}, "penalties": ["l2"], "resamplings": 20}
+QUICK = {"repeats": {100: 60, 400: 30, 10_000: 4}, "penalties": ["l2"], "resamplings": 20}
 REPEATS = {100: 200, 400: 100, 1600: 40, 10_000: 20, 100_000: 8}
 OFFSETS = np.array([-1, 0, 1, 2, 3.5, 6, 10, 16])
 

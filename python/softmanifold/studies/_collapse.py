@@ -183,20 +183,14 @@ def _fit(
 ) -> _Fit:
     points, rivals = _collapse_fit.fit(points)
     law, laws, misfits = rivals[0], [], []
-    fitted = points.fitted(law)
-    # Resampling n values understates their variance by (n − 1)/n.
-    excess = np.sqrt(points.count / (points.count - 1))
     for _ in range(repeats):
         resampled = [each[generator.integers(len(each), size=len(each))] for each in values]
-        change = excess * (_measured(resampled)[: len(fitted)] - points.values)
-        prior = generator.normal(law[3], _collapse_fit.CORRECTION_STDERR)
-        # They are moved to lie about the fit, so that their misfits are those of a true form.
-        drawn = replace(points, values=fitted + change, prior=prior)
+        drawn = points.perturbed(law, _measured(resampled)[: len(points.values)], generator)
         laws += drawn.best(rivals)
         misfits.append(drawn.chi_square(laws[-1]))
-    freedom = fitted.size + 1 - points.n_coefficients - len(law)
-    # Exact values have no scatter to resample, and are judged by their weights alone.
-    usual = float(np.mean(misfits)) if any(map(np.ptp, values)) else freedom
+    freedom = len(points.misfits(law)) - points.n_coefficients - len(law)
+    # The weights are only a model, so the resamplings say how large a misfit is usual.
+    usual = float(np.mean(misfits))
     ratio, shape = points.chi_square(law) / usual, min(freedom, 2 * usual**2 / np.var(misfits))
     errors = np.std([*map(_exponents, laws)], axis=0, ddof=1) * np.sqrt(max(1, ratio))
     return _Fit(points, law, errors, ratio * freedom, freedom, float(chdtrc(shape, ratio * shape)))

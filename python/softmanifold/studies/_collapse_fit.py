@@ -24,8 +24,9 @@ from scipy.special import ndtr
 
 from softmanifold._base._checks import Floats
 
-# The correction is taken to be 0 with this error, unless the data know better. Spheres have 1.5.
-CORRECTION_STDERR = 2.0
+# The correction and the offset are taken to be 0 with these errors, unless the data know better.
+# Spheres have a correction of about 1.5, and α_c lies inside the window at every size.
+_PRIOR_STDERRS = np.array([2.0, 0.5])
 # No mean counts for more than one at the transition with this share of its variance. Past it
 # nearly every instance may give 0, and the scatter says nothing.
 _FLOOR = 0.1
@@ -47,7 +48,7 @@ class Points:
     weights: Floats
     variance: Floats  # Of one instance.
     n_coefficients: int = 5
-    prior: float = 0.0  # The correction that is expected.
+    prior: Floats | float = 0.0  # The correction and the offset that are expected.
 
     @property
     def bounds(self) -> Floats:
@@ -84,9 +85,24 @@ class Points:
         return np.array([means, ndtr(law[4] + law[5] * x / x.std())])
 
     def misfits(self, law: Floats) -> Floats:
-        """Return the weighted residuals, and that of the correction."""
+        """Return the weighted residuals, and those of the correction and the offset."""
         residuals = self.weights * (self.values - self.fitted(law))
-        return np.append(residuals, (law[3] - self.prior) / CORRECTION_STDERR)
+        return np.append(residuals, (law[3:5] - self.prior) / _PRIOR_STDERRS[: len(residuals)])
+
+    def perturbed(self, law: Floats, resampled: Floats, generator: np.random.Generator) -> Self:
+        """Return points that lie about the law as `resampled` lies about the values."""
+        # Resampling n values understates their variance by (n − 1)/n.
+        excess = self.count / (self.count - 1)
+        change = np.sqrt(excess) * (resampled - self.values)
+        fitted = self.fitted(law)
+        # Resampling cannot move a unanimous share, nor means that have no scatter at all.
+        is_unanimous = (self.values[1:] == 0) | (self.values[1:] == 1)
+        chance = generator.binomial(self.count.astype(int), fitted[1:]) / self.count
+        change[1:] += is_unanimous * (chance - fitted[1:])
+        if np.max(self.variance * self.weights[0] ** 2 / self.count) < _PRECISION:
+            change[0] = generator.normal(0, 1 / self.weights[0])
+        prior = generator.normal(law[3:5], _PRIOR_STDERRS[: len(change)])
+        return replace(self, values=fitted + change, prior=prior)
 
     def chi_square(self, law: Floats) -> float:
         """Return the whole misfit."""
