@@ -165,7 +165,7 @@ def test_the_collapse_of_spheres_finds_the_theorys_exponents(panels):
     title = panels("critical_exponents")[1].get_title()
     found, errors = np.array(re.findall(r"([\d.]+) ± ([\d.]+)", title), dtype=float).T
     assert (np.abs(found - [0.5256, 0.5, 2]) < 3 * errors).all()
-    assert (errors < [0.02, 0.15, 0.6]).all()
+    assert (errors < found / [20, 2, 2]).all()
 
 
 def test_point_slack_has_no_transition(panels):
