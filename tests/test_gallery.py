@@ -53,7 +53,8 @@ def dots(ax):
 
 def dashed_less_solid(ax):
     pairs = zip(curves(ax, "--"), curves(ax), strict=True)
-    return np.array([np.interp(x, *dashed) - y for dashed, (x, y) in pairs])
+    x = dots(ax)[0][0]
+    return np.array([np.interp(x, *dashed) - np.interp(x, *solid) for dashed, solid in pairs])
 
 
 def misses(ax):

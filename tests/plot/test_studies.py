@@ -80,7 +80,9 @@ def test_a_sampled_theory_is_joined_and_jumps_at_the_soft_capacity(ax):
     manifold, point = (curve for curve in drawn if len(curve))
     np.testing.assert_allclose(point[:, 1], result.summary["error_theory"][3:])
     np.testing.assert_allclose(manifold[[0, 1, 4], 1], result.summary["error_theory"][:3])
-    np.testing.assert_allclose(manifold[2:4], [[2.964, 0.347], [2.964, 0.5]], rtol=0.02)
+    soft = sm.theory.capacity(sm.Sphere(1, 1)).soft
+    last = sm.theory.predict(sm.Sphere(1, 1), 0.9999 * soft, 1).error()
+    np.testing.assert_allclose(manifold[2:4], [[soft, last], [soft, 0.5]], rtol=0.005)
 
 
 def test_an_extrapolation_shows_each_limit_at_zero(sweep, ax):

@@ -12,7 +12,7 @@ from softmanifold import theory as engine
 from softmanifold.cli import _options, _output
 from softmanifold.cli._program import ExitCode
 from softmanifold.cli._shapes import shapes_from, variant_options
-from softmanifold.shapes import Ellipsoid, Shape
+from softmanifold.shapes import Ellipsoid, Point, Shape
 from softmanifold.theory import _arguments
 
 # The first draws of a wider ellipsoid alone take 4 GB.
@@ -94,9 +94,11 @@ def theory(
         result[name] = options[name]
     if alpha:
         result |= _predictions(shape, axes, optimal_c, options)
+    # Centre slack trains on points.
+    trained = Point() if options["slack"] == "center" else shape
     result |= {
         "margin": margin,
-        "capacity": dataclasses.asdict(engine.capacity(shape, margin, **options)),
+        "capacity": dataclasses.asdict(engine.capacity(trained, margin, **options)),
     }
     if as_json:
         _output.print_json(result)
