@@ -175,3 +175,30 @@ def test_simulation_of_inseparable_data_warns_and_gives_nan():
         capacity, count, *rest = manifold_simcap_analysis(layout(populations.noise(4, 30, 3)), 10)
     assert count == 4
     assert np.isnan([capacity, *rest]).all()
+
+
+def test_a_given_rank_is_removed():
+    XtotT = layout(populations.digits(50))
+    seed(0)
+    chosen, given = (manifold_analysis_corr(XtotT, 0, 300, rank=rank) for rank in (None, 2))
+    assert (chosen[4], given[4]) == (0, 2)
+    centers = np.mean(XtotT, axis=2)
+    axes = np.linalg.svd(centers - centers.mean(axis=0)).Vh[:2]
+    by_hand = manifold_analysis([x - axes.T @ axes @ x for x in XtotT], 0, 300)
+    assert_allclose(overall(*given), overall(*by_hand), rtol=0.03)
+    assert overall(*given)[0] < 0.8 * overall(*chosen)[0]
+    with pytest.raises(ValueError, match=r"rank=9 would leave almost nothing .* manifold \d"):
+        manifold_analysis_corr(XtotT, 0, 10, rank=9)
+
+
+@pytest.mark.parametrize("make", [populations.noise, populations.planted, populations.digits])
+def test_samples_in_rows_are_noticed(make):
+    manifolds = make()
+    with pytest.warns(AnalysisWarning, match="looks transposed"):
+        alldata_dimension_analysis(manifolds)
+    with pytest.raises(ValueError, match="If the rows are samples"):
+        manifold_analysis([manifolds[0], manifolds[1][1:]], 0, 5)
+
+
+def test_more_samples_than_features_are_not_taken_for_a_transpose():
+    assert alldata_dimension_analysis(layout(populations.digits(170)))[2] == 64

@@ -16,7 +16,7 @@ def manifolds(analyses: Named) -> str:
     """Return a row for each manifold of each data set."""
     tables = [analysis.table.astype({"name": object}) for analysis in analyses.values()]
     names = list(map(str, analyses))
-    return _text(pd.concat(tables, keys=names, names=["data", None]).reset_index("data"))
+    return text(pd.concat(tables, keys=names, names=["data", None]).reset_index("data"))
 
 
 def summary(analyses: Named) -> str:
@@ -27,10 +27,11 @@ def summary(analyses: Named) -> str:
         del fields["manifolds"], fields["notes"]
         rows.append({"data": str(name), **fields, "warnings": " ".join(analysis.warnings)})
     table = pd.json_normalize(rows).drop(columns="joint.warnings", errors="ignore")
-    return _text(table.dropna(axis="columns", how="all"))
+    return text(table.dropna(axis="columns", how="all"))
 
 
-def _text(table: pd.DataFrame) -> str:
+def text(table: pd.DataFrame) -> str:
+    """Return a table in which no name is run as a formula."""
     body = table.map(_inert).to_csv(
         index=False, header=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
     )

@@ -88,13 +88,13 @@ class Population:
         """Describe the centres that repeat, and those at the origin."""
         found = []
         if self.twins:
-            pairs = _listed([f"{name(first)} and {name(second)}" for first, second in self.twins])
+            pairs = listed([f"{name(first)} and {name(second)}" for first, second in self.twins])
             found.append(
                 f"Manifolds {pairs} have almost the same centre. If one is a copy, remove it: the "
                 "theory counts the two as independent."
             )
         if self.at_origin.any():
-            names = _listed([name(mu) for mu in np.flatnonzero(self.at_origin).tolist()])
+            names = listed([name(mu) for mu in np.flatnonzero(self.at_origin).tolist()])
             found.append(
                 f"The centre of manifold {names} lies at or very near the origin. The radius is in "
                 "units of the centre's length, and means little there."
@@ -194,6 +194,7 @@ def participation_ratio(X: Data, unit: float) -> float:
     return float(np.trace(gram) ** 2 / np.vdot(gram, gram)) if np.trace(gram) > 0 else 0.0
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """Join the first few names, and count the rest."""
     more = f" (and {len(names) - _MOST_NAMED} more)" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more

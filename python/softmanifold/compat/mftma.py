@@ -43,6 +43,7 @@ def manifold_analysis_corr(
     t_vecs: Iterable[ArrayLike] | None = None,
     n_reps: int = 10,
     *,
+    rank: int | None = None,
     n_threads: int | None = None,
 ) -> tuple[Floats, Floats, Floats, float, int]:
     """Measure each manifold, after removing the directions that the centres share.
@@ -59,6 +60,9 @@ def manifold_analysis_corr(
         Vectors to use instead; the last row is the centre's coordinate.
     n_reps : int
         Has no effect: the removal is deterministic, and needs no restarts.
+    rank : int, optional
+        How many directions to remove. By default those that stand out, which may be none. mftma
+        removes at least one, so pass its K to come close to its figures.
     n_threads : int, optional
         Every available core by default. The result does not depend on it.
 
@@ -72,7 +76,8 @@ def manifold_analysis_corr(
         The number of directions removed, which may be 0.
     """
     _checks.integer("n_reps", n_reps)
-    population, measures = _analyze(XtotT, kappa, n_t, t_vecs, None, n_threads)
+    rank = None if rank is None else _checks.integer("rank", rank, minimum=0)
+    population, measures = _analyze(XtotT, kappa, n_t, t_vecs, rank, n_threads)
     return *measures, population.centers.correlation_before, population.centers.rank
 
 

@@ -1,0 +1,55 @@
+"""What the results for pairs of manifolds share: matrices with a row and a column for each."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softmanifold._base import _atomic, _checks
+from softmanifold.analysis import _csv
+from softmanifold.analysis._task import require_samples
+from softmanifold.manifolds import Samples
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Pairs:
+    """Every further field that is an array has shape (P, P), and nothing on its diagonal."""
+
+    names: NDArray[Any]
+    warnings: tuple[str, ...]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The matrices as columns, with a row for each pair `first`, `second`."""
+        import pandas as pd
+
+        first, second = self._places()
+        columns = {name: matrix[first, second] for name, matrix in self._matrices().items()}
+        return pd.DataFrame({"first": self.names[first], "second": self.names[second], **columns})
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write `table`, in which names stay text."""
+        _atomic.write_text(path, _csv.text(self.table))
+
+    def _places(self) -> tuple[NDArray[Any], ...]:
+        return np.nonzero(~np.eye(len(self.names), dtype=bool))
+
+    def _matrices(self) -> dict[str, NDArray[Any]]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if np.ndim(value) == 2}
+
+
+def checked(samples: object) -> Samples:
+    """Return `samples`, if they have pairs and the matrices fit in memory."""
+    samples = require_samples("samples", samples)
+    if (count := samples.n_manifolds) < 2:
+        raise ValueError("samples must have at least two manifolds to form a pair, got one")
+    _checks.fits_in_memory(f"the pairs of {count} manifolds", 160 * count**2 + 8 * samples.X.size)
+    return samples
