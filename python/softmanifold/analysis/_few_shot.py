@@ -157,5 +157,4 @@ def _moments(offsets: Floats) -> tuple[Floats, float, float]:
         square = (n - 1) * total / (n * (n - 2) * (n - 3))
     else:
         square = plain - trace**2 / 2  # Unbiased for three Gaussian samples.
-    # No covariance of N features has a smaller tr A² than the isotropic one.
-    return factor, trace, max(float(square), trace**2 / width)
+    return factor, trace, max(float(square), 0.0)
