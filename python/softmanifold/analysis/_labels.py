@@ -1,0 +1,76 @@
+"""Users' names in plots: written as they are, and never as TeX."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from softmanifold._base._checks import Floats
+from softmanifold._base._text import printable
+
+MOST_NAMES = 60
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LONGEST_NAME = 22
+# Names lie flat while they have at most this many characters in all.
+_FLAT_CHARACTERS = 45
+# An outlier is this many median absolute deviations from the median: for Gaussian values, three
+# standard deviations.
+_FAR = 4.45
+_MOST_OUTLIERS = 6
+# The room that a name takes, as a share of the axes.
+_NAME_SIZE = np.array([0.3, 0.055])
+
+
+def name_ticks(ax: Axes, names: Iterable[object], both: bool = False) -> None:
+    """Write names under the x axis, or along both; of too many, every second or third."""
+    texts = [printable(name, _LONGEST_NAME) for name in names]
+    places = np.arange(0, len(texts), -(-len(texts) // MOST_NAMES))
+    texts, style = [texts[place] for place in places], dict(_LITERAL)
+    if len(texts) > 16:
+        style["fontsize"] = min(7, 210 / len(texts) if both else 320 / len(texts))
+    if both:
+        ax.set_yticks(places, texts, **style)
+    if len(texts) > 16:
+        style["rotation"] = 90
+    elif len(texts) * max(map(len, texts)) > _FLAT_CHARACTERS / (1 + both):
+        style |= {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(places, texts, **style)
+
+
+def oddness(values: Floats, errors: Floats) -> Floats:
+    """Return each value's distance from the median, over that from which it is an outlier."""
+    if (known := np.isfinite(values)).sum() < 4:
+        return np.zeros(len(values))
+    distances = np.where(known, np.abs(values - np.median(values[known])), 0)
+    # Manifolds that differ only by the draws, or by rounding, are alike.
+    least = np.fmax(errors, 1e-9 * np.abs(values[known]).max() + 1e-300)
+    return np.asarray(distances / (_FAR * np.maximum(np.median(distances[known]), least)))
+
+
+def name_outliers(ax: Axes, names: NDArray[Any], x: Floats, y: Floats, odd: Floats) -> None:
+    """Name the points whose `oddness` is greatest and above 1, clear of each other."""
+    to_shares = ax.transData + ax.transAxes.inverted()
+    ax.autoscale_view()
+    taken = np.empty((0, 2))
+    for mu in np.argsort(-odd)[:_MOST_OUTLIERS]:
+        if not (odd[mu] > 1 and np.isfinite(x[mu] + y[mu])):
+            continue
+        point = to_shares.transform((x[mu], y[mu]))
+        inward = np.where(point > 0.5, -1, 1)
+        place = point + inward * [0.05, 0]
+        while (np.abs(taken - place) < _NAME_SIZE).all(axis=1).any():
+            place[1] += inward[1] * _NAME_SIZE[1] / 4
+        taken = np.vstack([taken, place])
+        ax.annotate(
+            printable(names[mu], _LONGEST_NAME),
+            (x[mu], y[mu]),
+            tuple(place),
+            textcoords="axes fraction",
+            ha="left" if inward[0] > 0 else "right",
+            va="center",
+            fontsize="small",
+            arrowprops={"arrowstyle": "-", "color": "0.5", "linewidth": 0.6},
+            **_LITERAL,
+        )
