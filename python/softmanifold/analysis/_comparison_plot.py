@@ -52,7 +52,5 @@ def comparison(result: Intervals, ax: Axes | None = None, *, y: str | None = Non
     ax.set_xlim(-0.6, count - 0.4)
     _canvas.finish(ax, "", COMPARED[y].label)
     # Above the axes, the legend covers no data.
-    ax.legend(
-        frameon=False, fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2
-    )
+    ax.legend(frameon=False, fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     return ax

@@ -92,7 +92,9 @@ def match(
     members = [dict(zip(x.group_names.tolist(), x._members(), strict=True)) for x in sets.values()]
     names = [name for name in members[0] if all(name in own for own in members)]
     if len(names) < 2:
-        own = "; ".join(f"{key!r} has {_named(list(x))}" for key, x in zip(sets, members, strict=True))
+        own = "; ".join(
+            f"{key!r} has {_named(list(x))}" for key, x in zip(sets, members, strict=True)
+        )
         raise ValueError(
             f"manifolds are matched by name, and the sets share fewer than two{where}: {own}"
         )
