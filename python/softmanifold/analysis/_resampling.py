@@ -1,0 +1,128 @@
+"""One repeat of a comparison: every measure, on a matched copy of a set and on its parts."""
+
+import contextlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from softmanifold._base._checks import Floats
+from softmanifold.analysis import _anchors, _few_shot, _task
+from softmanifold.analysis._accuracy import Accuracy
+from softmanifold.analysis._intervals import COMPARED
+from softmanifold.analysis._joint import Joint, Settings
+from softmanifold.analysis._matching import Part, Source
+from softmanifold.analysis._mean_field import measure
+from softmanifold.analysis._population import Runtime, prepare, prepare_up_to
+
+# With subsets a manifold is in fewer of the draws, so there are up to this many times more.
+_MOST_TURNS = 4
+_PROBING = Accuracy(1.0, 16, 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """How every set is measured. A `rank` of None and a `subset` of "auto" are yet to be fitted."""
+
+    measures: tuple[str, ...]
+    over: str
+    shuffle: bool
+    shots: int
+    n_draws: int
+    rank: int | None
+    subset: int | str | None
+    dichotomies: _task.Dichotomies | None
+    fit_intercept: bool
+    origin: Floats | None = None
+    convention: str = "paper"
+    quarter_subset: int | None = None
+    """A quarter has fewer features, and may need smaller subsets."""
+
+    def needs(self, source: str) -> bool:
+        """Return whether any of the measures comes from this source."""
+        return any(COMPARED[name].source == source for name in self.measures)
+
+    def fitted(self, sources: list[Source], runtime: Runtime) -> tuple["Method", list[bool]]:
+        """Choose one rank and one subset for all. Also return whose capacity is only a bound."""
+        rank, subset, quarter, bounds = None, None, None, [False] * len(sources)
+        if self.needs("mean field"):
+            parts = (source.draw(0) for source in sources)
+            rank = min(
+                prepare(part.blocks, self._origin(part), self.rank, runtime).centers.rank
+                for part in parts
+            )
+        if self.needs("joint"):
+            subset, bounds = self._largest((it.draw(0) for it in sources), self.subset, runtime)
+            if self.over == "neurons":
+                with contextlib.suppress(ValueError):  # Such a quarter has no interval.
+                    quarters = (source.draw(0, 0, 0) for source in sources)
+                    quarter = self._largest(quarters, "auto", runtime, subset)[0]
+        return replace(self, rank=rank, subset=subset, quarter_subset=quarter or subset), bounds
+
+    def repeat(self, source: Source, seed: int, n_threads: int) -> dict[str, Any]:
+        """Return each measure on the parts that `_inference` names; NaN on those not needed."""
+        runtime, whole = Runtime(n_threads), source.draw(seed)
+        found: list[dict[str, Any]] = [self.measure(whole, self.subset, seed, runtime), {}]
+        if self.shuffle:
+            shuffled = whole._replace(X=np.random.default_rng(seed).permutation(whole.X))
+            found[1] = self.measure(shuffled, self.subset, seed, runtime)
+        halves: dict[str, Any] = {"recordings": [], "trials": [None], "neurons": [0, 1]}
+        for trials in (0, 1):
+            quarters: list[dict[str, Any]] = [{}, {}]
+            for neurons in halves[self.over]:
+                part = source.draw(seed, trials, neurons)
+                if np.ptp(part.X, axis=0).any():
+                    quarters[neurons or 0] = self.measure(part, self.quarter_subset, seed, runtime)
+            found += quarters if self.over == "neurons" else quarters[:1] * 2
+        return {
+            **{name: [each.get(name, math.nan) for each in found] for name in self.measures},
+            "solved": all(each.get("solved", True) for each in found),
+            "kept_rank": all(each.get("kept_rank", True) for each in found[:1]),
+        }
+
+    def measure(self, part: Part, subset: Any, seed: int, runtime: Runtime) -> dict[str, Any]:
+        """Return the measures of some samples. The seed fixes the draws, labels and subsets."""
+        found: dict[str, Any] = {"solved": True}
+        if self.needs("joint"):
+            size = min(subset or len(part.counts), len(part.counts))
+            n_draws = self.n_draws * min(len(part.counts) // size, _MOST_TURNS)
+            geometry = not set(self.measures).isdisjoint(_anchors.NAMES)
+            settings = Settings(seed, Accuracy(1.0, n_draws, n_draws), runtime, check=False)
+            joint = self._joint(part, replace(settings, geometry=geometry)).measure(size)
+            found |= {name: getattr(joint, name) for name in _anchors.NAMES}
+            found |= {"capacity": joint.hard, "solved": joint.converged}
+        if self.needs("mean field"):
+            population = prepare_up_to(part.blocks, self._origin(part), self.rank or 0, runtime)
+            accuracy = Accuracy(1.0, self.n_draws, self.n_draws)
+            generator = np.random.default_rng(seed)
+            field = measure(population, self.convention, False, accuracy, generator, runtime)
+            found["mean_field_capacity"] = field.capacity.hard
+            found["mean_field_radius"] = float(field.mean_radius.value)
+            found["mean_field_dimension"] = float(field.mean_dimension.value)
+            found["solved"] &= field.solved
+            found["kept_rank"] = population.centers.rank == self.rank
+        if self.needs("few-shot"):
+            terms = _few_shot.terms([X[rows] for X, rows in part.blocks], self.shots)
+            found["few_shot_error"] = _few_shot.mean_error(terms["error"])
+        return found
+
+    def _largest(
+        self, parts: Iterable[Part], subset: Any, runtime: Runtime, size: int | None = None
+    ) -> tuple[int | None, list[bool]]:
+        """Return the size of subset that suits all the parts, or None if each can be whole."""
+        bounds = []
+        for part in parts:
+            joint = self._joint(part, Settings(0, _PROBING, runtime, subset=subset, geometry=False))
+            found = joint.measure(min(size or joint.largest, joint.largest))
+            size = found.subset if found.subset < len(part.counts) else size
+            bounds.append(found.hard_is_bound)
+        return size, bounds
+
+    def _joint(self, part: Part, settings: Settings) -> Joint:
+        settings = replace(settings, dichotomies=self.dichotomies, fit_intercept=self.fit_intercept)
+        return Joint(part.samples, self._origin(part), settings)
+
+    def _origin(self, part: Part) -> Floats | None:
+        return None if self.origin is None else self.origin[part.columns]
