@@ -11,7 +11,14 @@ from softmanifold._model._classifier import Classifier
 from softmanifold._model._ensemble import Ensemble, draw
 from softmanifold._model._lazy import LazyManifolds
 from softmanifold._model._solution import Certificate, ConvergenceWarning, Solution
-from softmanifold.analysis import analyze, joint_capacity, simulated_capacity
+from softmanifold.analysis import (
+    analyze,
+    compare,
+    few_shot,
+    joint_capacity,
+    pairwise,
+    simulated_capacity,
+)
 from softmanifold.manifolds import Manifolds, Oracle, Samples
 from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Point, Shape, Sphere
 from softmanifold.svm import solve
@@ -39,13 +46,16 @@ __all__ = [
     "analyze",
     "available_instruction_sets",
     "collapse",
+    "compare",
     "draw",
     "extrapolate",
+    "few_shot",
     "finite_size_scaling",
     "fit_sphere",
     "instruction_set",
     "joint_capacity",
     "load",
+    "pairwise",
     "simulated_capacity",
     "solve",
     "sweep",

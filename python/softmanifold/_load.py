@@ -6,8 +6,11 @@ import os
 import pkgutil
 from typing import Any
 
+from softmanifold._base import _json
 from softmanifold._base._text import printable
+from softmanifold._model import _classifier_file
 from softmanifold._model._classifier import Classifier
+from softmanifold.analysis import _saved
 from softmanifold.runner import _read_store
 
 _SQLITE = b"SQLite format 3\0"
@@ -16,6 +19,8 @@ _STORES = {
     "sweep": "softmanifold.studies._sweep:from_store",
     "scaling": "softmanifold.studies._scaling:from_store",
     "overparameterized": "softmanifold.overparameterized._stored:from_store",
+    "comparison": "softmanifold.analysis._compare:from_store",
+    "analysis": "softmanifold.analysis._layers:from_store",
 }
 
 
@@ -31,7 +36,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    Sweep, Scaling, overparameterized.Sweep or Classifier
+    Sweep, Scaling, overparameterized.Sweep, Classifier, or a result of `analysis`
         What the call that wrote the file returns.
 
     Raises
@@ -73,4 +78,10 @@ def _store(name: str) -> Any:
 
 def _document(path: str) -> Any:
     """Open a JSON file, whose entry "format" gives its kind."""
+    try:
+        document = _json.read(path)
+        if not isinstance(document, dict) or document.get("format") != _classifier_file.FORMAT:
+            return _saved.result(document)
+    except ValueError as error:
+        raise ValueError(f"cannot load {path!r}: {printable(error, 300)}") from None
     return Classifier.load(path)

@@ -12,8 +12,11 @@ import numpy as np
 
 from softmanifold._base import _checks
 
-# Parsed JSON takes several times the room of its text.
+# Parsed JSON takes several times the room of its text, and more for each list or object.
 _PARSED_BYTES_PER_BYTE = 8
+_BYTES_PER_CONTAINER = 200
+# A pipe or a device has no size, and may have no end.
+_LONGEST_STREAM = 2**27
 
 
 def strict(value: object) -> object:
@@ -29,14 +32,21 @@ def strict(value: object) -> object:
     return value
 
 
-def read(path: str | os.PathLike[str], name: str, newest: int) -> dict[str, Any]:
-    """Return a document of the format `name`. An error gives the cause, but not the path."""
+def read(path: str | os.PathLike[str]) -> Any:
+    """Return what a file holds. An error gives the cause, but not the path."""
     file = Path(path)
     _checks.fits_in_memory("reading it", _PARSED_BYTES_PER_BYTE * file.stat().st_size)
+    with file.open("rb") as stream:
+        content = stream.read(-1 if file.is_file() else _LONGEST_STREAM)
+    _checks.fits_in_memory("reading it", _BYTES_PER_CONTAINER * sum(map(content.count, b"[{")))
     try:
-        document = json.loads(file.read_bytes())
+        return json.loads(content)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is damaged or is not JSON ({error})") from None
+
+
+def version(document: Any, name: str, newest: int) -> int:
+    """Return the version of a document of the format `name`."""
     if not isinstance(document, dict) or document.get("format") != name:
         raise ValueError(f'it lacks the entry "format": "{name}"')
     version = document.get("version")
@@ -44,7 +54,7 @@ def read(path: str | os.PathLike[str], name: str, newest: int) -> dict[str, Any]
         raise ValueError(f"version must be a positive integer, got {reprlib.repr(version)}")
     if version > newest:
         raise ValueError(
-            f"it has format version {version}, and this release reads up to version {newest}; "
-            "upgrade softmanifold"
+            f"it has format version {reprlib.repr(version)}, and this release reads up to "
+            f"version {newest}; upgrade softmanifold"
         )
-    return document
+    return version

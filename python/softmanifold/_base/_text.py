@@ -1,6 +1,7 @@
 """Compares users' names, and shows them where they could be taken for something else."""
 
 import unicodedata
+from collections.abc import Callable, Sequence
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
@@ -36,3 +37,9 @@ def inert(cell: object) -> object:
 def literal(name: object) -> str:
     """Return a name that a plot shows as it is, and does not take for mathematics."""
     return printable(name).replace("$", r"\$")
+
+
+def columns(rows: Sequence[Sequence[str]], align: Callable[[str, int], str] = str.ljust) -> str:
+    """Return rows of cells as lines of aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(align, row, widths)).rstrip() for row in rows)

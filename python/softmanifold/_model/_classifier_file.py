@@ -5,21 +5,14 @@ import math
 import os
 import reprlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from softmanifold._base import _atomic, _checks
+from softmanifold._base import _atomic, _json
 
 FORMAT = "softmanifold-classifier"
 VERSION = 2
-
-# Parsed JSON takes several times the room of its text, and more for each list or object.
-_PARSED_BYTES_PER_BYTE = 8
-_BYTES_PER_CONTAINER = 200
-# A pipe or a device has no size, and may have no end.
-_LONGEST_STREAM = 2**27
 
 
 def _is_number(value: object) -> bool:
@@ -74,25 +67,8 @@ def write(path: str | os.PathLike[str], classifier: object) -> None:
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the arguments of `Classifier`. An error gives the cause, but not the path."""
-    file = Path(path)
-    _checks.fits_in_memory("reading it", _PARSED_BYTES_PER_BYTE * file.stat().st_size)
-    with file.open("rb") as stream:
-        content = stream.read(-1 if file.is_file() else _LONGEST_STREAM)
-    _checks.fits_in_memory("reading it", _BYTES_PER_CONTAINER * sum(map(content.count, b"[{")))
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is damaged or is not JSON ({error})") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f'it lacks the entry "format": "{FORMAT}"')
-    version = document.get("version")
-    if type(version) is not int or version < 1:
-        raise ValueError(f"version must be a positive integer, got {reprlib.repr(version)}")
-    if version > VERSION:
-        raise ValueError(
-            f"it has format version {reprlib.repr(version)}, and this release reads up to "
-            f"version {VERSION}; upgrade softmanifold"
-        )
+    document = _json.read(path)
+    version = _json.version(document, FORMAT, VERSION)
     _check_types(document, version)
     fields = {name: document[name] for name in _FIELDS}
     return {name: tuple(item) if isinstance(item, list) else item for name, item in fields.items()}

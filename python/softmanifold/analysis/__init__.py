@@ -2,12 +2,17 @@
 
 from softmanifold.analysis._analyses import Analyses, Analysis
 from softmanifold.analysis._analyze import analyze
+from softmanifold.analysis._compare import Comparison, compare
+from softmanifold.analysis._few_shot import FewShot, few_shot
+from softmanifold.analysis._intervals import Intervals, Matched
 from softmanifold.analysis._joint import JointCapacity, joint_capacity
+from softmanifold.analysis._pairwise import Pairwise, pairwise
 from softmanifold.analysis._results import (
     AnalysisWarning,
     Capacity,
     Centers,
     Control,
+    Curve,
     PerManifold,
     Prediction,
     Recommendation,
@@ -20,13 +25,22 @@ __all__ = [
     "AnalysisWarning",
     "Capacity",
     "Centers",
+    "Comparison",
     "Control",
+    "Curve",
+    "FewShot",
+    "Intervals",
     "JointCapacity",
+    "Matched",
+    "Pairwise",
     "PerManifold",
     "Prediction",
     "Recommendation",
     "SimulatedCapacity",
     "analyze",
+    "compare",
+    "few_shot",
     "joint_capacity",
+    "pairwise",
     "simulated_capacity",
 ]

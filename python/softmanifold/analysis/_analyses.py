@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from softmanifold._base import _atomic, _checks
+from softmanifold.analysis import _saving
 from softmanifold.analysis._record import AnalysisRecord
 
 Key = TypeVar("Key")
@@ -17,8 +18,8 @@ Key = TypeVar("Key")
 class Analysis(AnalysisRecord):
     """The capacity and geometry of measured manifolds.
 
-    Standard errors are those of the Gaussian draws, for these samples. Parts that were not asked
-    for are None, or NaN if they are numbers.
+    Standard errors are those of the Gaussian draws alone; `intervals` covers new data. Parts that
+    were not asked for are None, or NaN if they are numbers.
 
     Attributes
     ----------
@@ -35,11 +36,19 @@ class Analysis(AnalysisRecord):
         How radius and dimension are defined.
     manifolds : PerManifold
     centers : Centers
-    participation_ratio : float
-        (Σλ)² / Σλ² over the eigenvalues of the covariance of all samples, before removal.
+    participation_ratio, participation_ratio_stderr : float
+        (Σλ)² / Σλ² over the eigenvalues of the covariance of all samples, before removal. The
+        error is 0 unless the data are so large that random probes estimate it.
+    corrected_participation_ratio, corrected_participation_ratio_stderr : float
+        The same for unlimited samples and features like these (Chun et al. 2025). Infinite if the
+        features are no more correlated than independent ones, and NaN below four samples.
     prediction : Prediction or None
     recommendation : Recommendation or None
     shuffled, subsampled : Control or None
+    intervals : Intervals or None
+    curve : Curve or None
+    pairwise : Pairwise or None
+    few_shot : FewShot or None
     n_manifolds, n_features, n_samples : int
         P, N and the number of samples in all.
     n_draws : int
@@ -64,18 +73,35 @@ class Analysis(AnalysisRecord):
             f"hard={capacity.hard:.4g} ± {capacity.hard_stderr:.2g}, "
             f"soft={capacity.soft:.4g} ± {capacity.soft_stderr:.2g}, "
             f"radius={self.radius:.4g}, dimension={self.dimension:.4g}, "
-            f"convention={self.convention!r}, rank={self.centers.rank})"
+            f"convention={self.convention!r}, rank={self.centers.rank}; "
+            "± is of the draws alone)"
         )
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file, which `softmanifold.load` reads back whole."""
+        _saving.write(path, "analysis", self)
+
     def to_csv(
-        self, path: str | os.PathLike[str], *, summary: bool = False, name: str = "samples"
+        self,
+        path: str | os.PathLike[str],
+        *,
+        summary: bool = False,
+        pairs: bool = False,
+        name: str = "samples",
     ) -> None:
         """Write `table`, or the overall figures, as `Analyses.to_csv` does under this `name`."""
-        Analyses({name: self}).to_csv(path, summary=summary)
+        Analyses({name: self}).to_csv(path, summary=summary, pairs=pairs)
 
     def to_html(self, path: str | os.PathLike[str], *, name: str = "samples") -> None:
         """Write a report with the figures and plots, as `Analyses.to_html` does under `name`."""
         Analyses({name: self}).to_html(path)
+
+
+class Entry(NamedTuple):
+    """One item of `Analyses`, as it is saved."""
+
+    name: Hashable
+    analysis: Analysis
 
 
 class Analyses(dict[Key, Analysis]):
@@ -85,7 +111,13 @@ class Analyses(dict[Key, Analysis]):
     An existing file is replaced only once the new one is complete, and names stay text in it.
     """
 
-    def to_csv(self, path: str | os.PathLike[str], *, summary: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file, which `softmanifold.load` reads back whole."""
+        _saving.write(path, "analyses", [Entry(*item) for item in self._checked().items()])
+
+    def to_csv(
+        self, path: str | os.PathLike[str], *, summary: bool = False, pairs: bool = False
+    ) -> None:
         """Write a row for each manifold of each analysis, whose name is in the column "data".
 
         Parameters
@@ -93,14 +125,25 @@ class Analyses(dict[Key, Analysis]):
         path : path
         summary : bool
             Whether to write a row for each analysis instead, with columns such as "capacity.hard".
+        pairs : bool
+            Whether to write a row for each ordered pair of manifolds instead, with the matrices of
+            `pairwise`, and those of `few_shot` as "few_shot.error" and so on.
         """
         from softmanifold.analysis import _csv
 
         write = _csv.summary if _checks.flag("summary", summary) else _csv.manifolds
+        if _checks.flag("pairs", pairs):
+            if summary:
+                raise ValueError("summary and pairs are different tables; choose one for each file")
+            write = _csv.pairs
         _atomic.write_text(path, write(self._checked()))
 
     def to_html(
-        self, path: str | os.PathLike[str], *, about: Mapping[Key, Mapping[str, str]] | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        about: Mapping[Key, Mapping[str, str]] | None = None,
+        ordered: bool = False,
     ) -> None:
         """Write one page with the figures, warnings and plots, and no scripts or links.
 
@@ -110,21 +153,25 @@ class Analyses(dict[Key, Analysis]):
         about : mapping, optional
             For any name, lines to show of its data, as ``{heading: text}``. The line "Data" is
             the title of its section.
+        ordered : bool
+            As in `softmanifold.plot.layers`.
         """
         from softmanifold.analysis import _page
 
         about = about or {}
         if not all(name in self and isinstance(about[name], Mapping) for name in about):
             raise ValueError(f"about must map names among {list(self)} to {{heading: text}}")
-        _atomic.write_text(path, _page.page(self._checked(), about))
+        _atomic.write_text(
+            path, _page.page(self._checked(), about, _checks.flag("ordered", ordered))
+        )
 
-    def save_figure(self, path: str | os.PathLike[str]) -> None:
+    def save_figure(self, path: str | os.PathLike[str], *, ordered: bool = False) -> None:
         """Save the hard capacities as `plot.layers` draws them, in a .png, .pdf or .svg file."""
         from softmanifold._base import _canvas
         from softmanifold.analysis._plots import layers
 
         figure, (ax,) = _canvas.panels(1)
-        layers(self._checked(), ax)
+        layers(self._checked(), ax, ordered=ordered)
         _canvas.save(figure, path)
 
     def _checked(self) -> Mapping[Key, Analysis]:

@@ -2,35 +2,18 @@
 
 from __future__ import annotations
 
-import math
-import warnings
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from softmanifold._base import _checks
-from softmanifold._base._checks import Floats
-from softmanifold._model._solution import ConvergenceWarning
-from softmanifold.analysis import _controls, _joint, _notes, _task
+from softmanifold.analysis import _controls, _joint, _layers, _task
 from softmanifold.analysis._accuracy import Accuracy
 from softmanifold.analysis._analyses import Analyses, Analysis, Key
-from softmanifold.analysis._centers import CollapseError
-from softmanifold.analysis._mean_field import MeanField, measure
-from softmanifold.analysis._population import (
-    Block,
-    Population,
-    Runtime,
-    blocks_of,
-    participation_ratio,
-    prepare,
-)
-from softmanifold.analysis._prediction import predict_errors, recommend
-from softmanifold.analysis._record import CAPACITIES, MEASURES
-from softmanifold.analysis._results import AnalysisWarning, Control, PerManifold
-from softmanifold.analysis._task import require_samples
+from softmanifold.analysis._population import Runtime
+from softmanifold.analysis._run import Plan
 from softmanifold.manifolds import Samples
 
 # The joint capacity's draws cost more, so it gets twice the standard error, up to this.
@@ -60,9 +43,15 @@ def analyze(  # type: ignore[misc]
     shuffle: bool = False,
     subsample: bool | int = False,
     n_repeats: int = 5,
+    intervals: bool | str = False,
+    curve: bool = False,
+    pairwise: bool = False,
+    shots: int | None = None,
     relative_stderr: float = 0.005,
     n_draws: int | None = None,
     max_draws: int = 2**20,
+    store: str | os.PathLike[str] | None = None,
+    cluster: object = None,
     progress: bool = False,
     n_threads: int | None = None,
 ) -> Analysis | Analyses[Key]:
@@ -101,12 +90,22 @@ def analyze(  # type: ignore[misc]
     subset : "auto", int or None
         As in `joint_capacity`. With "auto", the sets of a mapping share one size.
     shuffle : bool
-        Whether to repeat the analysis with the samples dealt to the manifolds at random.
+        Whether to repeat the analysis with the samples dealt to the manifolds at random, and test
+        the data against that. With `subsample`, both sides are subsampled.
     subsample : bool or int
         Whether to repeat it with this many random samples of each manifold; True for as many as the
-        smallest has.
+        smallest in any of the sets has.
     n_repeats : int
         The repeats of each control, at least 2.
+    intervals : bool or {"neurons", "trials"}
+        Whether to add the intervals of `compare`: over new neurons and trials, or trials alone.
+        With `subsample`, they are for that many samples.
+    curve : bool
+        Whether to measure the capacities against the number of samples.
+    pairwise : bool
+        Whether to add the result of `pairwise`.
+    shots : int, optional
+        Add the result of `few_shot`, for this many examples.
     relative_stderr : float
         Draws are added until each overall capacity's standard error is this share of it. The joint
         capacities get twice that, or 1% if that is less.
@@ -115,6 +114,8 @@ def analyze(  # type: ignore[misc]
         number.
     max_draws : int
         The most draws for each manifold.
+    store, cluster : optional
+        As in `softmanifold.sweep`. Each set's analysis is one job, and so is each resampling.
     progress : bool
         Whether to show progress bars on standard error.
     n_threads : int, optional
@@ -143,7 +144,7 @@ def analyze(  # type: ignore[misc]
         subset=_joint.checked_subset(subset),
         soft=_checks.flag("soft", soft),
     )
-    plan = _Plan(
+    plan = Plan(
         seed=settings.seed,
         rank=None if rank is None else _checks.integer("rank", rank, minimum=0),
         origin=origin,
@@ -156,199 +157,19 @@ def analyze(  # type: ignore[misc]
         joint=None if joint is None else _checks.flag("joint", joint),
         joint_settings=settings,
         shuffle=_checks.flag("shuffle", shuffle),
-        subsample=subsample,
+        subsample=_controls.checked_subsample(subsample),
+        intervals=_checked_intervals(intervals),
+        curve=_checks.flag("curve", curve),
+        pairwise=_checks.flag("pairwise", pairwise),
+        shots=None if shots is None else _checks.integer("shots", shots),
         n_repeats=_checks.integer("n_repeats", n_repeats, minimum=2),
         accuracy=accuracy,
         runtime=settings.runtime,
     )
-    if not isinstance(samples, Mapping):
-        run = _Run(plan, require_samples("samples", samples), "")
-        return run.result(run.joint and run.joint.measure())
-    if not samples:
-        raise ValueError("samples is an empty mapping; it needs a layer to analyse")
-    runs, results = {}, {}
-    try:
-        # Every layer is checked before any takes time.
-        for key, layer in samples.items():
-            runs[key] = _Run(plan, require_samples("each layer", layer), f"{key}: ")
-        sets = {key: run.joint for key, run in runs.items() if run.joint}
-        joints = dict(zip(sets, _joint.measure_together(list(sets.values())), strict=True))
-        for key in runs:
-            results[key] = runs[key].result(joints.get(key))
-    except ValueError as error:
-        raise ValueError(f"layer {key!r}: {error}") from None
-    shared = _notes.ranks({key: each.centers.rank for key, each in results.items()})
-    return Analyses({key: replace(it, notes=it.notes + shared) for key, it in results.items()})
+    return _layers.analyze(plan, samples, store, cluster)
 
 
-@dataclass(frozen=True, eq=False)
-class _Plan:
-    """The checked arguments of `analyze`."""
-
-    seed: int
-    rank: int | None
-    origin: ArrayLike | None
-    convention: str
-    soft: bool
-    participation: bool
-    predict: bool
-    alpha: float | None
-    sigma: float
-    joint: bool | None
-    joint_settings: _joint.Settings
-    shuffle: bool
-    subsample: bool | int
-    n_repeats: int
-    accuracy: Accuracy
-    runtime: Runtime
-
-
-class _Run:
-    """The analysis of one layer."""
-
-    def __init__(self, plan: _Plan, samples: Samples, prefix: str) -> None:
-        self._plan, self._samples, self._prefix = plan, samples, prefix
-        self._origin = _checked_origin(plan.origin, samples)
-        self._n_kept = _controls.checked_count(plan.subsample, samples)
-        if plan.joint and samples.n_manifolds < 2:
-            raise ValueError("joint=True needs at least two manifolds, got one")
-        settings = plan.joint_settings
-        is_plain = settings.dichotomies is None or str(settings.dichotomies) == _task.RANDOM
-        self._is_plain = is_plain and not settings.fit_intercept
-        if plan.joint is False and not self._is_plain:
-            raise ValueError(
-                "dichotomies and fit_intercept set the task of the joint capacity, which is "
-                "switched off"
-            )
-        if plan.participation:
-            _checks.fits_in_memory(
-                "the participation ratio",
-                16 * min(samples.X.shape) ** 2,
-                "; pass participation=False, or --no-participation to the command",
-            )
-        self._measured: list[MeanField] = []
-        self.joint = None
-        if plan.joint is not False and (samples.n_manifolds > 1 or not self._is_plain):
-            self.joint = _joint.Joint(samples, self._origin, settings)
-
-    def result(self, joint: _joint.JointCapacity | None) -> Analysis:
-        plan, samples = self._plan, self._samples
-        # Each part has its own generator, so that asking for one changes no other.
-        generators = np.random.default_rng(plan.seed).spawn(4)
-        blocks = blocks_of(samples)
-        try:
-            population = prepare(blocks, self._origin, plan.rank, plan.runtime)
-        except CollapseError as error:
-            raise ValueError(
-                f"rank={plan.rank} would leave almost nothing of the centre of manifold "
-                f"{samples._name(error.manifold)}; the largest rank below it that does not is "
-                f"{error.largest_rank}"
-            ) from None
-        found, rank = self._measure(population, generators[0]), population.centers.rank
-        own_load = samples.n_manifolds / samples.n_features
-        # Only under the theory's own task does the joint capacity check the mean field.
-        check = joint if self._is_plain else None
-        doubts = _notes.disagreements(found.capacity, check)
-        doubts += joint.warnings[: None if joint.converged else -1] if joint else ()
-        prediction, recommendation, predicted = None, None, True
-        if plan.predict:
-            alpha = plan.alpha or own_load
-            prediction, predicted = predict_errors(
-                population,
-                found.capacity.hard,
-                alpha,
-                plan.sigma,
-                generators[1],
-                plan.runtime.n_threads,
-            )
-            # What the solver has shown of these data outranks the theory of independent ones.
-            bounds = self.joint.bounds(check) if self.joint and check else (False, False)
-            trivial = bounds[1] and alpha >= own_load
-            recommendation = recommend(prediction, alpha, plan.sigma, trivial)
-            doubts += _notes.optimism(found.capacity, bounds, own_load, trivial)
-        shuffled = subsampled = None
-        if plan.shuffle:
-            shuffled = self._control(blocks, rank, generators[2], None)
-        if self._n_kept is not None:
-            subsampled = self._control(blocks, rank, generators[3], self._n_kept)
-
-        faults = population.warnings(samples._name)
-        failures = _notes.failures(self._measured, predicted, joint)
-        for text in faults:
-            warnings.warn(self._prefix + text, AnalysisWarning, stacklevel=3)
-        for text in failures:
-            warnings.warn(self._prefix + text, ConvergenceWarning, stacklevel=3)
-        overall: dict[str, Any] = {}
-        each: dict[str, Any] = {"center_norm": population.norms * population.unit}
-        for name, read in MEASURES.items():
-            own = getattr(found, name)
-            each[name], each[f"{name}_stderr"] = own.value, own.stderr
-            if name not in CAPACITIES:
-                overall[name], overall[f"{name}_stderr"] = read(found)
-        return Analysis(
-            capacity=found.capacity,
-            **overall,
-            convention=plan.convention,
-            manifolds=PerManifold(samples.group_names, samples.counts, **each),
-            centers=population.centers,
-            participation_ratio=(
-                participation_ratio(samples.X, population.unit) if plan.participation else math.nan
-            ),
-            prediction=prediction,
-            recommendation=recommendation,
-            joint=joint,
-            shuffled=shuffled,
-            subsampled=subsampled,
-            n_manifolds=samples.n_manifolds,
-            n_features=samples.n_features,
-            n_samples=len(samples.X),
-            n_draws=found.n_draws,
-            seed=plan.seed,
-            converged=not failures,
-            notes=_notes.notes(samples, population, plan.convention, joint),
-            warnings=(*faults, *doubts, *failures),
-        )
-
-    def _measure(self, population: Population, generator: np.random.Generator) -> MeanField:
-        plan = self._plan
-        found = measure(
-            population, plan.convention, plan.soft, plan.accuracy, generator, plan.runtime
-        )
-        self._measured.append(found)
-        return found
-
-    def _control(
-        self, blocks: list[Block], rank: int, generator: np.random.Generator, n_kept: int | None
-    ) -> Control:
-        """Repeat the analysis on `n_kept` samples of each manifold, or with None on shuffled ones.
-
-        Removal itself shortens the centres, so a control loses as many directions as the data did.
-        """
-        repeats, runtime = [], self._plan.runtime
-        for _ in range(self._plan.n_repeats):
-            if n_kept is None:
-                altered = _controls.shuffled(blocks, generator)
-            else:
-                altered = _controls.subsampled(blocks, generator, n_kept)
-            try:
-                population = prepare(altered, self._origin, rank, runtime)
-            except CollapseError as error:
-                population = prepare(altered, self._origin, error.largest_rank, runtime)
-            repeats.append(self._measure(population, generator))
-        return _controls.summary(repeats, n_kept)
-
-
-def _checked_origin(origin: ArrayLike | None, samples: Samples) -> Floats | None:
-    if origin is None:
-        if samples.n_manifolds == 1:
-            raise ValueError(
-                "a single manifold is centred on the mean of all samples, so it needs an origin "
-                "to be measured from: pass origin=0, or a point with one entry per feature"
-            )
-        return None
-    point = _checks.frozen_copy("origin", np.atleast_1d(origin), ["feature"])
-    if np.ndim(origin) == 1 and len(point) != samples.n_features:
-        raise ValueError(
-            f"origin must have one entry per feature, {samples.n_features}, got {len(point)}"
-        )
-    return np.broadcast_to(point, samples.n_features)
+def _checked_intervals(intervals: object) -> str | None:
+    if isinstance(intervals, str):
+        return _checks.choice("intervals", intervals, ["neurons", "trials"])
+    return "neurons" if _checks.flag("intervals", intervals) else None

@@ -13,6 +13,7 @@ from softmanifold._base._windows import courses
 from softmanifold._model._solution import ConvergenceWarning
 from softmanifold.analysis import _controls, _joint, _matching, _saving, _task, _verdict
 from softmanifold.analysis._experiment import FEWEST_REPEATS, Design, Experiment
+from softmanifold.analysis._few_shot import SHOTS
 from softmanifold.analysis._intervals import COMPARED, COVERS, N_DRAWS, REPEATS, Intervals
 from softmanifold.analysis._population import Runtime
 from softmanifold.analysis._resampling import Method
@@ -75,7 +76,7 @@ def compare(
     subset: int | str | None = "auto",
     dichotomies: _task.Dichotomies | None = None,
     fit_intercept: bool = False,
-    shots: int = 5,
+    shots: int = SHOTS,
     shuffle: bool = True,
     repeats: int = REPEATS,
     n_draws: int = N_DRAWS,
@@ -137,7 +138,7 @@ def compare(
     ConvergenceWarning
         If ``converged`` is False.
     """
-    from softmanifold.runner import _check_rows, _Runner, _Study
+    from softmanifold.runner import _Runner, _Study
 
     recordings = _matching.checked_sets(sets)
     count = len(next(iter(recordings.values())))
@@ -154,7 +155,7 @@ def compare(
     )
     seed = _checks.integer("seed", seed, minimum=0)
     repeats = _checks.integer("repeats", repeats, minimum=FEWEST_REPEATS)
-    _check_rows({"sets": len(sets), "recordings": count, "repeats": repeats})
+    _checks.fits_in_memory(f"{repeats} repeats", 8000 * len(sets) * count * min(repeats, 10**99))
     ordered = len(courses(sets)) == 1 if ordered is None else _checks.flag("ordered", ordered)
     n_features = None if n_features is None else _checks.integer("n_features", n_features)
     runtime = Runtime(_checks.thread_count(n_threads), _checks.flag("progress", progress))

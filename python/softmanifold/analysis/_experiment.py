@@ -53,7 +53,7 @@ class Design:
         ]
 
     def from_store(self, contents: _Contents) -> dict[str, Any]:
-        """Return the fields of `Intervals`, from those of the store's rows that are this design's."""
+        """Return the fields of `Intervals`, from this design's rows in a store."""
         rows = {tuple(json.loads(row.key).values()): row.results for row in contents.rows}
         if self.repeats * len(self.digests) > 1000 * (len(rows) + 1000):
             raise ValueError(f"it has {len(rows)} rows, too few for {self.repeats} repeats")

@@ -17,6 +17,7 @@ from softmanifold.analysis._population import listed
 from softmanifold.analysis._results import AnalysisWarning
 from softmanifold.manifolds import Samples
 
+SHOTS = 5
 FEWEST_SAMPLES = 3
 
 
@@ -55,6 +56,8 @@ class FewShot(_pairs.Pairs):
     noise_noise_overlap: Floats
     shots: int
 
+    _kind = "few_shot"
+
     def __repr__(self) -> str:
         return f"FewShot(P={len(self.names)}, shots={self.shots}, mean_error={self.mean_error:.4g})"
 
@@ -64,7 +67,7 @@ class FewShot(_pairs.Pairs):
         return mean_error(self.error)
 
 
-def few_shot(samples: Samples, shots: int = 5) -> FewShot:
+def few_shot(samples: Samples, shots: int = SHOTS) -> FewShot:
     """Predict the error of telling two manifolds apart by the means of a few examples of each.
 
     The error is that on new samples. Its terms are corrected for the number of samples measured,
@@ -85,15 +88,23 @@ def few_shot(samples: Samples, shots: int = 5) -> FewShot:
     AnalysisWarning
         For manifolds with fewer than three samples, whose rows and columns are NaN.
     """
-    samples, shots = _pairs.checked(samples), _checks.integer("shots", shots)
+    result = measure(_pairs.checked(samples), _checks.integer("shots", shots))
+    for text in result.warnings:
+        warnings.warn(text, AnalysisWarning, stacklevel=2)
+    return result
+
+
+def measure(samples: Samples, shots: int) -> FewShot:
+    """Return the result of `few_shot` for checked arguments."""
     found = terms([samples.X[rows] for rows in samples._members()], shots)
     faults = []
-    if few := [samples._name(mu) for mu in np.flatnonzero(samples.counts < FEWEST_SAMPLES)]:
+    if few := [
+        samples._name(mu) for mu in np.flatnonzero(samples.counts < FEWEST_SAMPLES).tolist()
+    ]:
         faults.append(
             f"The few-shot error needs {FEWEST_SAMPLES} samples of a manifold, so it is NaN for "
             f"{listed(few)}."
         )
-        warnings.warn(faults[0], AnalysisWarning, stacklevel=2)
     return FewShot(samples.group_names, tuple(faults), **found, shots=shots)
 
 

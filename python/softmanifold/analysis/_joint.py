@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,6 +105,8 @@ class JointCapacity:
     center_axis_alignment: float
     center_axis_alignment_stderr: float
     anchor_centers: Floats = field(compare=False, repr=False)
+
+    _axes: ClassVar = {"": "PN"}
 
 
 def joint_capacity(

@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from softmanifold._base import _json
 from softmanifold._base._checks import Data, Integers
 from softmanifold.analysis._population import Block, listed
 from softmanifold.analysis._task import require_samples
@@ -19,6 +21,12 @@ class Part(NamedTuple):
     X: Data
     counts: Integers
     columns: Integers
+    names: NDArray[Any]
+
+    @property
+    def samples(self) -> Samples:
+        """The same, as `Samples`."""
+        return Samples(self.X, np.repeat(self.names, self.counts))
 
     @property
     def blocks(self) -> list[Block]:
@@ -35,6 +43,7 @@ class Source:
     rows: Sequence[Integers]
     counts: Integers
     n_features: int
+    names: NDArray[Any]
 
     def shares(self, over: str) -> tuple[float, float]:
         """Return the shares of all its trials and neurons that a quarter has."""
@@ -53,7 +62,7 @@ class Source:
         rows = [_half(of_rows.permutation(own)[:count], trials) for own, count in pairs]
         columns = _half(of_columns.permutation(self.X.shape[1])[: self.n_features], neurons)
         X = self.X[np.ix_(np.concatenate(rows), columns)]
-        return Part(X, np.array([len(own) for own in rows]), columns)
+        return Part(X, np.array([len(own) for own in rows]), columns, self.names)
 
 
 def _half(indices: Integers, which: int | None) -> Integers:
@@ -86,7 +95,7 @@ def checked_sets(sets: object) -> dict[Hashable, list[Samples]]:
 
 
 def match(
-    sets: Mapping[Hashable, Samples], subsample: int | None, n_features: int | None, where: str
+    sets: Mapping[Hashable, Samples], where: str, subsample: int = 0, n_features: int | None = None
 ) -> tuple[list[Source], list[str]]:
     """Return the sources of one recording, and notes on the manifolds left out."""
     members = [dict(zip(x.group_names.tolist(), x._members(), strict=True)) for x in sets.values()]
@@ -98,10 +107,10 @@ def match(
         raise ValueError(
             f"manifolds are matched by name, and the sets share fewer than two{where}: {own}"
         )
-    notes = []
-    if alone := [name for name in {k: 0 for own in members for k in own} if name not in names]:
-        notes.append(f"Manifolds {_named(alone)} are left out{where}: not every set has them.")
     counts = {name: min(len(own[name]) for own in members) for name in names}
+    notes = []
+    if alone := [name for name in {k: 0 for own in members for k in own} if name not in counts]:
+        notes.append(f"Manifolds {_named(alone)} are left out{where}: not every set has them.")
     if subsample:
         if few := [name for name in names if counts[name] < subsample]:
             notes.append(
@@ -118,18 +127,29 @@ def match(
             f"n_features={n_features} is more than the {narrowest.n_features} of {name!r}{where}"
         )
     kept = np.array(list(counts.values()))
+    shared = next(iter(sets.values())).group_names[[name in counts for name in members[0]]]
     return [
-        Source(samples.X, [own[name] for name in counts], kept, n_features)
+        Source(samples.X, [own[name] for name in counts], kept, n_features, shared)
         for samples, own in zip(sets.values(), members, strict=True)
     ], notes
 
 
 def fingerprint(X: Data, rows: Sequence[Integers], *others: object) -> str:
     """Return a digest by which a store knows the same data and settings again."""
-    digest = hashlib.sha256(repr((X.shape[1], list(map(len, rows)), others)).encode())
+    described = _json.strict([X.shape[1], list(map(len, rows)), *others])
+    digest = hashlib.sha256(repr(described).encode())
     for own in rows:
         digest.update(np.ascontiguousarray(X[own]).data)
     return digest.hexdigest()[:16]
+
+
+def subjects(sets: Mapping[Any, Sequence[Samples]]) -> dict[str, str]:
+    """Return the labels by which a store refuses data that have nothing in common with its own."""
+    return {
+        f"{name} ({fingerprint(samples.X, samples._members())[:8]})": "samples"
+        for name, recordings in sets.items()
+        for samples in recordings
+    }
 
 
 def _named(names: list[object]) -> str:

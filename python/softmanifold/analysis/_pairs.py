@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softmanifold._base import _atomic, _checks
-from softmanifold.analysis import _csv
+from softmanifold._base._checks import Floats
+from softmanifold._base._text import printable
+from softmanifold.analysis import _saving
 from softmanifold.analysis._task import require_samples
 from softmanifold.manifolds import Samples
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +28,9 @@ class Pairs:
 
     names: NDArray[Any]
     warnings: tuple[str, ...]
+
+    _kind: ClassVar[str]
+    _axes: ClassVar = {"names": "P", "": "PP"}
 
     @property
     def table(self) -> pd.DataFrame:
@@ -36,7 +43,23 @@ class Pairs:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `table`, in which names stay text."""
+        from softmanifold.analysis import _csv
+
         _atomic.write_text(path, _csv.text(self.table))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file, which `softmanifold.load` reads back whole."""
+        _saving.write(path, self._kind, self)
+
+    def _worst(self, matrix: Floats, sign: int = 1, link: str = "and") -> str:
+        """Name the pairs in which `sign` times the matrix is largest, with their values."""
+        first, second = self._places()
+        names, values = [printable(name, 40) for name in self.names], matrix[first, second]
+        return "; ".join(
+            f"{names[first[i]]} {link} {names[second[i]]} ({values[i]:.3g})"
+            for i in np.argsort(-sign * values, kind="stable")[:_MOST_NAMED]
+            if not np.isnan(values[i])
+        )
 
     def _places(self) -> tuple[NDArray[Any], ...]:
         return np.nonzero(~np.eye(len(self.names), dtype=bool))

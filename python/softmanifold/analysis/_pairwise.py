@@ -19,8 +19,7 @@ from softmanifold.analysis._joint import Joint, Settings
 from softmanifold.analysis._population import Runtime, listed
 from softmanifold.manifolds import Samples
 
-RTOL = 0.02
-_MOST_DRAWS = 1 << 14
+ACCURACY = Accuracy(0.02, None, 1 << 16)
 _GEOMETRY = ("radius", "dimension", *_anchors.ALIGNMENTS)
 
 
@@ -70,7 +69,7 @@ class Pairwise(_pairs.Pairs):
     _kind = "pairwise"
 
     def __repr__(self) -> str:
-        return f"Pairwise(P={len(self.names)}, most confusable: {self._worst(-self.capacity)})"
+        return f"Pairwise(P={len(self.names)}, most confusable: {self._worst(self.capacity, -1)})"
 
     def _places(self) -> tuple[NDArray[Any], ...]:
         return np.triu_indices(len(self.names), 1)
@@ -80,7 +79,7 @@ def pairwise(
     samples: Samples,
     seed: int = 0,
     *,
-    rtol: float = RTOL,
+    rtol: float = ACCURACY.relative_stderr,
     n_draws: int | None = None,
     progress: bool = False,
     n_threads: int | None = None,
@@ -113,7 +112,7 @@ def pairwise(
         If ``converged`` is False.
     """
     samples = _pairs.checked(samples)
-    accuracy = Accuracy.checked(_checks.number("rtol", rtol), n_draws, _MOST_DRAWS)
+    accuracy = Accuracy.checked(_checks.number("rtol", rtol), n_draws, ACCURACY.max_draws)
     runtime = Runtime(_checks.thread_count(n_threads), _checks.flag("progress", progress))
     result = measure(samples, _checks.integer("seed", seed, minimum=0), accuracy, runtime)
     if not result.converged:
@@ -151,7 +150,9 @@ def measure(samples: Samples, seed: int, accuracy: Accuracy, runtime: Runtime) -
         f"Manifolds {named(is_bound)} cannot be separated even with all the features, so the "
         "capacity of such a pair is only an upper bound."
     ] * bool(is_bound.any())
-    problems += [f"The capacity of the pairs {named(failed)} did not converge."] * bool(failed.any())
+    problems += [f"The capacity of the pairs {named(failed)} did not converge."] * bool(
+        failed.any()
+    )
     return Pairwise(
         samples.group_names,
         tuple(problems),

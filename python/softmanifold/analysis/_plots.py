@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from softmanifold._base import _canvas, _checks
-from softmanifold._base._text import printable
 from softmanifold._base._windows import courses
-from softmanifold.analysis._time_course import time_course
+from softmanifold.analysis._labels import name_outliers, name_ticks, oddness
 from softmanifold.analysis._record import CAPACITIES, JOINT_ONLY, QUANTITIES, AnalysisRecord
+from softmanifold.analysis._time_course import time_course
 
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
 _BOUND = "joint, upper bound"
 _MOST_NAMES = 45
-_LONGEST_NAME = 22
-# Names lie flat while they have at most this many characters in all.
-_FLAT_CHARACTERS = 45
 
 
 def layers(
-    result: Mapping[Any, AnalysisRecord], ax: Axes | None = None, *, y: str = "hard"
+    result: Mapping[Any, AnalysisRecord],
+    ax: Axes | None = None,
+    *,
+    y: str = "hard",
+    ordered: bool = False,
 ) -> Axes:
     """Plot one quantity for several layers or areas, joint and mean-field, beside any controls.
 
@@ -38,6 +40,8 @@ def layers(
         "hard", "soft", "radius" or "dimension"; of the joint geometry alone, "utility",
         "center_alignment", "axis_alignment" or "center_axis_alignment"; or "correlation" or
         "participation_ratio".
+    ordered : bool
+        Whether the sets form a series, such as a network's layers, to be joined by lines.
     """
     if not isinstance(result, Mapping) or not result:
         raise ValueError(f"result must map at least one name to an Analysis, got {result!r}")
@@ -49,17 +53,20 @@ def layers(
     ax = _canvas.axes(ax)
     series = [_series(analysis, y) for analysis in result.values()]
     if times := courses(result):
-        return time_course(ax, times, dict(zip(result, series, strict=True)), QUANTITIES[y].label)
-    for label, color in zip(series[0], _canvas.colors(len(series[0])), strict=True):
+        time_course(ax, times, dict(zip(result, series, strict=True)), QUANTITIES[y].label)
+        return _finish(ax, ax.get_xlabel(), ax.get_ylabel())
+    dot = "o-" if _checks.flag("ordered", ordered) else "o"
+    for label, color in zip(series[0], itertools.cycle(_canvas.colors(7))):
         values, errors = np.array([each[label] for each in series]).T
         if np.isfinite(values).any():
-            marker = "v" if label == _BOUND else "o-"
+            marker = "v" if label.endswith("upper bound") else dot
             style = {"fmt": marker, "linewidth": 1, "color": color, "label": label}
+            style["markerfacecolor"] = "white" if "shuffled" in label else color
             _canvas.measured(ax, np.arange(len(values)), _finite(values), errors, **style)
-    _name_ticks(ax, result)
+    name_ticks(ax, result)
     ax.set_xlim(-0.5, len(result) - 0.5)
     _from_zero(ax)
-    return _canvas.finish(ax, "", QUANTITIES[y].label)
+    return _finish(ax, "", QUANTITIES[y].label)
 
 
 def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
@@ -75,14 +82,23 @@ def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
         "equal sample counts": analysis.subsampled,
         _BOUND: joint if is_bound and y in CAPACITIES else None,
     }
-    return {
+    found = {
         label: (getattr(part, y, np.nan), getattr(part, f"{y}_stderr", np.nan))
         for label, part in parts.items()
     }
+    for label, control in {
+        "shuffled": analysis.shuffled,
+        "equal counts": analysis.subsampled,
+    }.items():
+        pair = tuple(getattr(control, f"joint_{y}{end}", np.nan) for end in ("", "_stderr"))
+        is_bound = bool(control and control.joint_hard_is_bound)
+        for end, is_shown in {"": not is_bound, ", upper bound": is_bound}.items():
+            found[f"joint, {label}{end}"] = (pair[0], pair[1]) if is_shown else (np.nan, np.nan)
+    return found
 
 
 def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
-    """Plot each manifold's capacities in an `Analysis`, in rising order, and the overall ones."""
+    """Plot each manifold's capacities in an `Analysis`, in rising order, and name the outliers."""
     _canvas.expect(result, AnalysisRecord, "analyze")
     ax = _canvas.axes(ax)
     each = result.manifolds
@@ -95,14 +111,16 @@ def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
             )
             ax.axhline(getattr(result.capacity, kind), color=color, linewidth=1)
     _from_zero(ax)
+    odd = oddness(each.hard, each.hard_stderr)
+    name_outliers(ax, each.name, np.argsort(order).astype(float), each.hard, odd)
     if len(order) > _MOST_NAMES:
-        return _canvas.finish(ax, "manifolds, in order of hard capacity", "capacity")
-    _name_ticks(ax, each.name[order].tolist())
-    return _canvas.finish(ax, "manifold", "capacity")
+        return _finish(ax, "manifolds, in order of hard capacity", "capacity")
+    name_ticks(ax, each.name[order].tolist())
+    return _finish(ax, "manifold", "capacity")
 
 
 def geometry(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
-    """Plot each manifold's radius against its dimension in an `Analysis`, coloured by samples."""
+    """Plot each manifold's radius against its dimension in an `Analysis`, and name the outliers."""
     _canvas.expect(result, AnalysisRecord, "analyze")
     ax = _canvas.axes(ax)
     each = result.manifolds
@@ -114,7 +132,28 @@ def geometry(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
         ax.figure.colorbar(dots, ax=ax, label="samples", ticks=MaxNLocator(integer=True))
     else:
         ax.scatter(each.dimension, radius, s=18, color=_canvas.colors(1)[0], zorder=4)
-    return _canvas.finish(ax, QUANTITIES["dimension"].label, QUANTITIES["radius"].label)
+    odd = oddness(radius, each.radius_stderr), oddness(each.dimension, each.dimension_stderr)
+    name_outliers(ax, each.name, each.dimension, radius, np.fmax(*odd))
+    return _finish(ax, QUANTITIES["dimension"].label, QUANTITIES["radius"].label)
+
+
+def sample_curve(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
+    """Plot the hard capacities against the number of samples, for ``analyze(curve=True)``."""
+    _canvas.expect(result, AnalysisRecord, "analyze")
+    if (curve := result.curve) is None:
+        raise ValueError("result has no curve; call analyze with curve=True")
+    ax = _canvas.axes(ax)
+    for name, color in zip(("joint", "mean_field"), _canvas.colors(2), strict=True):
+        values, errors = getattr(curve, name), getattr(curve, f"{name}_stderr")
+        if np.isfinite(values).any():
+            style = {"fmt": "o-", "linewidth": 1, "color": color, "label": name.replace("_", " ")}
+            _canvas.measured(ax, curve.n_samples, _finite(values), errors, **style)
+    ax.set_xscale("log")
+    ax.minorticks_off()
+    ax.set_xticks(curve.n_samples, map(str, curve.n_samples))
+    _from_zero(ax)
+    most = ", at most" if np.ptp(result.manifolds.n_samples) else ""
+    return _finish(ax, f"samples per manifold{most}", "hard capacity")
 
 
 def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = "c") -> Axes:
@@ -152,11 +191,16 @@ def predicted_error(result: AnalysisRecord, ax: Axes | None = None, *, x: str = 
     ax.plot(getattr(best, x), best.error, "k*", markersize=11, clip_on=False, label="recommended")
     ax.set_xscale("log" if x == "c" else "linear")
     _from_zero(ax)
-    return _canvas.finish(
+    return _finish(
         ax,
         _GRID[x],
         f"predicted error{'' if x == 'c' else ' at the best $c$'}\nunder random labels",
     )
+
+
+def _finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
+    ax.set_title("errors of the draws alone", loc="right", fontsize="x-small", color="0.4")
+    return _canvas.finish(ax, xlabel, ylabel)
 
 
 def _finite(values: Any) -> Any:
@@ -167,14 +211,3 @@ def _from_zero(ax: Axes) -> None:
     ax.update_datalim([(0, 0)], updatex=False)
     ax.autoscale_view(scalex=False)
     ax.set_ylim(bottom=0)
-
-
-def _name_ticks(ax: Axes, names: Iterable[object]) -> None:
-    """Write users' names under the axis as they are, and never as TeX."""
-    texts = [printable(name, _LONGEST_NAME) for name in names]
-    style: dict[str, Any] = {"parse_math": False, "usetex": False}
-    if len(texts) > 16:
-        style |= {"rotation": 90, "fontsize": "x-small"}
-    elif len(texts) * max(map(len, texts)) > _FLAT_CHARACTERS:
-        style |= {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(np.arange(len(texts)), texts, **style)

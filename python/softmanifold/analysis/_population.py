@@ -173,6 +173,16 @@ def prepare(
     return Population(hulls, unit, origin, directions, summary, norms / typical, twins, dims)
 
 
+def prepare_up_to(
+    blocks: Sequence[Block], origin: Floats | None, rank: int, runtime: Runtime
+) -> Population:
+    """Return the population at `rank`, or at the largest below it that collapses no centre."""
+    try:
+        return prepare(blocks, origin, rank, runtime)
+    except _centers.CollapseError as error:
+        return prepare(blocks, origin, error.largest_rank, runtime)
+
+
 def _sampling_noise(
     blocks: Sequence[Block], means: Floats, unit: float, n_threads: int, axes: Floats
 ) -> Floats:
@@ -183,20 +193,6 @@ def _sampling_noise(
     sums = core.scatter_samples(some, means, np.ascontiguousarray(axes), 1 / unit, n_threads)
     divisors = -(-counts // step) * np.maximum(counts - 1, 1)
     return np.asarray(np.mean(sums / divisors[:, np.newaxis], axis=0))
-
-
-def participation_ratio(X: Data, unit: float) -> float:
-    """Return (Σλ)² / Σλ² for the covariance of the rows, from the smaller of its two Grams."""
-    mean = X.mean(axis=0, dtype=np.float64)
-    size = min(X.shape)
-    gram = np.zeros((size, size))
-    step = max(2048, (1 << 20) // size)
-    for start in range(0, max(X.shape), step):
-        run = slice(start, start + step)
-        strip = X[run] - mean if size == X.shape[1] else (X[:, run] - mean[run]).T
-        strip /= unit
-        gram += strip.T @ strip
-    return float(np.trace(gram) ** 2 / np.vdot(gram, gram)) if np.trace(gram) > 0 else 0.0
 
 
 def listed(names: list[str]) -> str:

@@ -1,12 +1,16 @@
 """The quantities that an analysis reports, and the record that holds them."""
 
+import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from softmanifold.analysis import _results
+from softmanifold.analysis import _results, _saving
+from softmanifold.analysis._few_shot import FewShot
+from softmanifold.analysis._intervals import Intervals
 from softmanifold.analysis._joint import JointCapacity
 from softmanifold.analysis._mean_field import MeanField
+from softmanifold.analysis._pairwise import Pairwise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +42,13 @@ class AnalysisRecord:
     converged: bool
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    participation_ratio_stderr: float = math.nan
+    corrected_participation_ratio: float = math.nan
+    corrected_participation_ratio_stderr: float = math.nan
+    intervals: Intervals | None = None
+    curve: _results.Curve | None = None
+    pairwise: Pairwise | None = None
+    few_shot: FewShot | None = None
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -48,7 +59,8 @@ class AnalysisRecord:
 
     def _fields(self) -> dict[str, Any]:
         """Return the fields as plain data, without the anchor centres, which are as wide as X."""
-        fields = asdict(self)
+        fields = asdict(replace(self, intervals=None))
+        fields["intervals"] = _saving.plain(self.intervals)
         if self.joint:
             del fields["joint"]["anchor_centers"]
         return fields
@@ -121,8 +133,11 @@ QUANTITIES = {
     "participation_ratio": Quantity(
         "Participation ratio",
         "participation ratio",
-        "Participation ratio of all samples.",
-        values=lambda result: {"": result.participation_ratio},
+        "Participation ratio of all samples, and that for unlimited samples and features.",
+        values=lambda result: {
+            "naive": result.participation_ratio,
+            "corrected": result.corrected_participation_ratio,
+        },
     ),
 }
 MEASURES = {name: it.overall for name, it in QUANTITIES.items() if it.overall}

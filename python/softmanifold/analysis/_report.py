@@ -9,10 +9,14 @@ from softmanifold._base._text import printable
 from softmanifold.analysis._anchors import ALIGNMENTS
 from softmanifold.analysis._joint import JointCapacity
 from softmanifold.analysis._record import CAPACITIES, MEASURES, QUANTITIES, AnalysisRecord
+from softmanifold.analysis._results import Control
+from softmanifold.analysis._verdict import p_text
 
 Named = Mapping[Any, AnalysisRecord]
 
 HEADINGS = [QUANTITIES[name].heading for name in MEASURES]
+DRAWS_ALONE = "± is the standard error of the random draws alone, not of new trials or neurons"
+NO_TEST = f"{DRAWS_ALONE}, and these sets are not matched. To test a difference, use compare."
 _ROUNDING = 1e-12
 _MOST_DECIMALS = 6
 
@@ -44,6 +48,18 @@ def comparison(analyses: Named) -> list[list[str]]:
     return rows
 
 
+def headline(analysis: AnalysisRecord) -> str:
+    """Return the capacities in a sentence."""
+    mean_field, joint = _figure(analysis.capacity, "hard"), analysis.joint
+    if joint is None:
+        return f"The mean-field capacity is {mean_field} manifolds per feature."
+    among = f", {joint.subset} at a time" * (joint.subset < analysis.n_manifolds)
+    return (
+        f"The joint capacity is {_figure(joint, 'hard')} manifolds per feature, for "
+        f"{analysis.n_manifolds} manifolds{among}. The mean-field one is {mean_field}."
+    )
+
+
 def sizes(counts: Integers, n_features: int) -> dict[str, str]:
     """Return the size of a data set, by heading."""
     each = str(counts[0]) if counts.min() == counts.max() else f"{counts.min()} to {counts.max()}"
@@ -57,6 +73,7 @@ def sizes(counts: Integers, n_features: int) -> dict[str, str]:
 def lines(analysis: AnalysisRecord) -> dict[str, str]:
     """Return the figures of one data set, by heading."""
     found = _joint_lines(analysis.joint, analysis.n_manifolds) if analysis.joint else {}
+    found["Errors"] = DRAWS_ALONE
     found["Mean-field figures"] = "of independently rotated copies of the manifolds:"
     for name, heading in zip(MEASURES, HEADINGS, strict=True):
         convention = "" if name in CAPACITIES else f" ({analysis.convention} convention)"
@@ -67,11 +84,12 @@ def lines(analysis: AnalysisRecord) -> dict[str, str]:
             f"{centers.correlation_before:.3f} before, {centers.correlation_after:.3f} after "
             f"removing {count(centers.rank, 'shared direction')}"
         )
-    found[QUANTITIES["participation_ratio"].heading] = estimate(analysis.participation_ratio, 0)
-    for control in filter(None, [analysis.shuffled, analysis.subsampled]):
-        n_kept, figures = control.n_samples, _several(control, MEASURES, "spread")
-        heading = f"{count(n_kept, 'sample')} each" if n_kept else "Shuffled labels"
-        found[heading] = f"{figures} (spread of {control.n_repeats} repeats)"
+    ratio = estimate(analysis.participation_ratio, analysis.participation_ratio_stderr)
+    if not math.isnan(analysis.corrected_participation_ratio):
+        corrected = _figure(analysis, "corrected_participation_ratio")
+        ratio += f"; {corrected} corrected for the numbers of samples and features"
+    found[QUANTITIES["participation_ratio"].heading] = ratio
+    found |= _control_lines(analysis) | _pair_lines(analysis)
     if best := analysis.recommendation:
         found["Recommended"] = f"{best.slack} slack, c = {best.c:.3g}, with an intercept"
         found["Predicted error"] = (
@@ -80,6 +98,62 @@ def lines(analysis: AnalysisRecord) -> dict[str, str]:
         )
     draws = f"{analysis.n_draws} per manifold, seed {analysis.seed}"
     return found | {"Draws": draws + ("" if analysis.converged else "; NOT CONVERGED")}
+
+
+def _control_lines(analysis: AnalysisRecord) -> dict[str, str]:
+    found = {}
+    if kept := analysis.subsampled:
+        found[f"{count(kept.n_samples or 0, 'sample')} each"] = _control(kept)
+    if null := analysis.shuffled:
+        each = f"; {count(null.n_samples, 'sample')} each" if null.n_samples else ""
+        found["Shuffled labels"] = _control(null) + each
+        found["Against shuffled"] = ", ".join(
+            f"{row[0]}: p {row[3]}" for row in _tests(analysis, "= ")
+        )
+    if curve := analysis.curve:
+        for name, values in {"Joint": curve.joint, "Hard": curve.mean_field}.items():
+            steps = (f"{n}: {value:.3g}" for n, value in zip(curve.n_samples, values, strict=True))
+            if not math.isnan(values[-1]):
+                found[f"{name} capacity by samples"] = ", ".join(steps)
+    return found
+
+
+def _control(control: Control) -> str:
+    figures = _several(control, MEASURES, "spread")
+    if not math.isnan(control.joint_hard):
+        figures += f", joint {_figure(control, 'joint_hard', 'spread')}"
+    return f"{figures} (spread of {control.n_repeats} repeats)"
+
+
+def controls(analyses: Named) -> list[list[str]]:
+    """Return a header and each capacity beside its shuffled control; nothing without any."""
+    rows = [[printable(name), *row] for name, each in analyses.items() for row in _tests(each)]
+    return [["Data", "Capacity", "As labelled", "Shuffled", "p"], *rows] if rows else []
+
+
+def _tests(analysis: AnalysisRecord, equals: str = "") -> list[list[str]]:
+    null, kept, rows = analysis.shuffled, analysis.subsampled, []
+    if null is None:
+        return []
+    if analysis.joint:
+        value = _figure(kept, "joint_hard") if kept else _figure(analysis.joint, "hard")
+        rows.append(
+            ["joint", value, _figure(null, "joint_hard"), p_text(null.joint_p_value, equals)]
+        )
+    value = _figure(kept or analysis.capacity, "hard")
+    rows.append(["mean-field", value, _figure(null, "hard"), p_text(null.p_value, equals)])
+    each = f", {count(null.n_samples, 'sample')} each" if null.n_samples else ""
+    return [[row[0] + each, *row[1:]] for row in rows]
+
+
+def _pair_lines(analysis: AnalysisRecord) -> dict[str, str]:
+    found = {}
+    if pairs := analysis.pairwise:
+        found["Lowest pair capacities"] = pairs._worst(pairs.capacity, -1)
+    if learned := analysis.few_shot:
+        found[f"{learned.shots}-shot error"] = estimate(learned.mean_error, 0) + " on average"
+        found["Most often mistaken"] = learned._worst(learned.error, link="for") or "unknown"
+    return found
 
 
 def _joint_lines(joint: JointCapacity, n_manifolds: int) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """The parts of what `analyze` returns."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
@@ -57,6 +58,8 @@ class PerManifold:
     dimension_stderr: Floats
     center_norm: Floats
 
+    _axes: ClassVar = {"": "P"}
+
 
 @dataclass(frozen=True)
 class Centers:
@@ -101,6 +104,8 @@ class Prediction:
     center_stderr: Floats
     manifold: Floats
     manifold_stderr: Floats
+
+    _axes: ClassVar = {"alpha": "A", "c": "C", "sigma": "S", "": "ACS"}
 
 
 @dataclass(frozen=True)
@@ -148,6 +153,13 @@ class Control:
     n_repeats : int
     n_samples : int or None
         The samples kept in each manifold; None if all were.
+    joint_hard, joint_hard_spread, joint_hard_stderr : float
+        The same for the joint hard capacity, on subsets as large as the data's; NaN without it.
+    joint_hard_is_bound : bool
+        Whether that is only an upper bound, as it often is for shuffled labels.
+    p_value, joint_p_value : float
+        For shuffled labels: the two-sided chance that a shuffle has a hard capacity as far from
+        the others as the data's, by Student's t. The data are subsampled if the shuffles are.
     """
 
     hard: float
@@ -164,3 +176,31 @@ class Control:
     dimension_stderr: float
     n_repeats: int
     n_samples: int | None
+    joint_hard: float = math.nan
+    joint_hard_spread: float = math.nan
+    joint_hard_stderr: float = math.nan
+    joint_hard_is_bound: bool = False
+    p_value: float = math.nan
+    joint_p_value: float = math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The hard capacities against the number of samples, as arrays of one length.
+
+    Attributes
+    ----------
+    n_samples : ndarray
+        The most samples kept in a manifold: 2, 4, 8 and so on, and then all.
+    joint, joint_stderr, mean_field, mean_field_stderr : ndarray
+        Means over random choices of these samples. Their errors are of the choices and the draws
+        alone, not of new data. The rank and the subsets' size are those of all the samples.
+    """
+
+    n_samples: Integers
+    joint: Floats
+    joint_stderr: Floats
+    mean_field: Floats
+    mean_field_stderr: Floats
+
+    _axes: ClassVar = {"": "M"}

@@ -33,9 +33,9 @@ def write(path: str | os.PathLike[str], kind: str, result: object, annotation: A
     _atomic.write_text(path, json.dumps(document, allow_nan=False) + "\n")
 
 
-def read(path: str | os.PathLike[str], kinds: Mapping[str, Any]) -> tuple[str, Any]:
-    """Return a file's kind and result. An error gives the cause, but not the path."""
-    document = _json.read(path, FORMAT, VERSION)
+def read(document: Any, kinds: Mapping[str, Any]) -> tuple[str, Any]:
+    """Return the kind and the result of a parsed file, by the annotation of each kind."""
+    _json.version(document, FORMAT, VERSION)
     if not isinstance(kind := document.get("kind"), str) or kind not in kinds:
         raise ValueError(f"kind must be one of {', '.join(kinds)}; got {reprlib.repr(kind)}")
     return kind, restored(document.get("result"), kinds[kind], "result")
@@ -118,8 +118,8 @@ def _array(values: list[Any], dtype: Any, place: str) -> Any:
         rows = [item for row in rows for item in row]
     if dtype is np.float64:
         return np.array([_number(item, place) for item in rows]).reshape(shape)
-    is_count = all(type(item) is int and 0 <= item < 2**53 for item in rows)
-    _require(is_count, place, "counts", values)
+    kind, expected = (bool, "true or false") if dtype is np.bool_ else (int, "counts")
+    _require(all(type(it) is kind and 0 <= it < 2**53 for it in rows), place, expected, values)
     return np.array(rows, dtype=dtype).reshape(shape)
 
 

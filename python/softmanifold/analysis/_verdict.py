@@ -20,7 +20,7 @@ def answer(result: Intervals) -> str:
         return f"The {label} has no interval for these data, so they cannot be compared in it."
     row = max(known, key=lambda row: (differs(row), abs(row.difference)))
     first, second = printable(row.first), printable(row.second)
-    figures = f"{first} − {second} = {interval(*row[3:6])}, p {_p(row.p_value, '= ')}"
+    figures = f"{first} − {second} = {interval(*row[3:6])}, p {p_text(row.p_value, '= ')}"
     if len(rows) > 1:
         count = sum(map(differs, rows))
         largest = "of those differences" if count else "difference"
@@ -54,7 +54,7 @@ def values(rows: Sequence[Interval]) -> list[list[str]]:
     table = [["Measure", "Set", f"Value ({LEVEL:.0%} interval)", "Shuffled", "p against shuffled"]]
     for row in rows:
         names = COMPARED[row.measure].label, printable(row.set)
-        table.append([*names, interval(*row[2:5]), _number(row.shuffled), _p(row.p_value)])
+        table.append([*names, interval(*row[2:5]), _number(row.shuffled), p_text(row.p_value)])
     has_null = any(not math.isnan(row.shuffled) for row in rows)
     is_one_set = len({row.set for row in rows}) == 1
     shown = is_one_set or len({row.measure for row in rows}) > 1, not is_one_set, True
@@ -67,7 +67,7 @@ def differences(rows: Sequence[Difference]) -> list[list[str]]:
     table = [["Measure", "Sets", f"Difference ({LEVEL:.0%} interval)", "p"]]
     for row in rows:
         names = COMPARED[row.measure].label, f"{printable(row.first)} − {printable(row.second)}"
-        table.append([*names, interval(*row[3:6]), _p(row.p_value)])
+        table.append([*names, interval(*row[3:6]), p_text(row.p_value)])
     return table
 
 
@@ -111,7 +111,8 @@ def _number(value: float) -> str:
     return "–" if math.isnan(value) else f"{value:.3g}"
 
 
-def _p(value: float, equals: str = "") -> str:
+def p_text(value: float, equals: str = "") -> str:
+    """Write a p-value, after `equals` unless it is only known to be small."""
     if math.isnan(value):
         return "–"
     return "< 0.0001" if value < 1e-4 else f"{equals}{value:.2g}"

@@ -3,7 +3,17 @@
 import click as _click
 
 from softmanifold._base._version import __version__
-from softmanifold.cli import _analyze, _bench, _fit, _predict, _program, _scaling, _sweep, _theory
+from softmanifold.cli import (
+    _analyze,
+    _bench,
+    _compare,
+    _fit,
+    _predict,
+    _program,
+    _scaling,
+    _sweep,
+    _theory,
+)
 
 __all__ = ["main"]
 
@@ -20,6 +30,7 @@ _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "s
         _sweep.sweep,
         _scaling.scaling,
         _analyze.analyze,
+        _compare.compare,
         _bench.bench,
     ],
     context_settings=_SETTINGS,

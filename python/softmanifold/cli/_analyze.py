@@ -9,34 +9,18 @@ import click
 
 from softmanifold._base import _checks
 from softmanifold._base._text import printable
-from softmanifold.analysis import Analyses, Analysis, _report
-from softmanifold.cli import _options, _output
+from softmanifold.analysis import Analyses, Analysis, _report, _verdict
+from softmanifold.analysis._few_shot import SHOTS
+from softmanifold.cli import _analysis_options, _options, _output
 from softmanifold.cli._input import reader_arguments, reader_options
 from softmanifold.cli._program import ExitCode
 
 _WIDTH = 100
 
 
-def _sample_count(context: object, parameter: object, value: str | None) -> bool | int:
-    if value in (None, "min"):
-        return value is not None
-    if not value.isdecimal() or int(value) < 1:
-        raise click.BadParameter(f"{value!r} is neither a positive integer nor 'min'")
-    return int(value)
-
-
-def _subset_size(context: object, parameter: object, value: str) -> int | str | None:
-    if value in ("auto", "all"):
-        return None if value == "all" else value
-    if not value.isdecimal() or int(value) < 2:
-        raise click.BadParameter(f"{value!r} is not 'auto', 'all' or an integer of at least 2")
-    return int(value)
-
-
 @click.command(
     short_help="Measure the capacity and geometry of recorded manifolds.",
-    epilog="Exit codes: 0 done, 1 bad input, 2 bad command line, 4 not converged (everything is "
-    "still printed and saved), 130 interrupted.",
+    epilog=_analysis_options.EPILOG,
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=_options.FILE)
 @reader_options(several=True)
@@ -78,36 +62,28 @@ def _subset_size(context: object, parameter: object, value: str) -> int | str | 
     default=None,
     help="Compute the joint capacity and geometry.  [default: for two manifolds or more]",
 )
-@click.option(
-    "--dichotomies",
-    type=click.Choice(["random", "one-vs-rest"]),
-    default="random",
-    help="Labels of the joint capacity.",
-)
-@click.option(
-    "--intercept/--no-intercept",
-    "--fit-intercept",
-    "fit_intercept",
-    default=False,
-    help="Give the joint capacity's classifier a bias.",
-)
-@click.option(
-    "--subset",
-    metavar="COUNT|auto|all",
-    default="auto",
-    callback=_subset_size,
-    help="Manifolds that the joint capacity takes at a time; auto for as many as the features "
-    "allow, up to 100.",
-)
+@_analysis_options.task
 @click.option("--shuffle", is_flag=True, help="Add a control with shuffled labels.")
 @click.option(
     "--subsample",
     metavar="COUNT|min",
-    callback=_sample_count,
-    help="Add a control with this many samples in each manifold; min for the smallest count.",
+    callback=_analysis_options.sample_count,
+    help="Add a control with this many samples in each manifold; min for the smallest of all.",
 )
 @click.option(
     "--repeats", "n_repeats", type=click.IntRange(min=2), default=5, help="Repeats of each control."
+)
+@click.option("--intervals", is_flag=True, help="Add 95% intervals over the data.")
+@click.option(
+    "--over",
+    type=click.Choice(["neurons", "trials"]),
+    help="Add intervals over new neurons and trials, or new trials alone.  [default: neurons]",
+)
+@click.option("--curve", is_flag=True, help="Add the capacity against the number of samples.")
+@click.option("--pairwise", is_flag=True, help="Add the capacity of each pair of manifolds.")
+@click.option("--few-shot", is_flag=True, help="Add the error of learning from a few examples.")
+@click.option(
+    "--shots", type=click.IntRange(min=1), help=f"Add that error for so many.  [default: {SHOTS}]"
 )
 @click.option(
     "--relative-stderr",
@@ -118,25 +94,22 @@ def _subset_size(context: object, parameter: object, value: str) -> int | str | 
 @click.option(
     "--draws", "n_draws", type=click.IntRange(min=1), help="Use this many draws in the mean field."
 )
-@_options.seed
-@_options.threads
-@click.option(
-    "--progress/--no-progress",
-    default=None,
-    help="Show bars on standard error.  [default: on a terminal]",
-)
+@_analysis_options.running
 @click.option(
     "-o", "--output", "--csv", type=_options.FILE, help="CSV file with a row per manifold."
 )
 @click.option("--summary", type=_options.FILE, help="CSV file with a row per data set.")
+@click.option("--pairs", type=_options.FILE, help="CSV file with a row per pair of manifolds.")
+@_analysis_options.save
 @click.option(
     "--report", "--html", type=_options.FILE, help="HTML file with every figure and plots."
 )
 @click.option(
     "--plot", type=_options.FILE, help="Image of the capacity of each data set, or against time."
 )
+@_analysis_options.ordered
 @_options.as_json
-def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def analyze(files: tuple[str, ...], as_json: bool, ordered: bool, **options: Any) -> None:
     """Measure the capacity, radius and dimension of the manifolds in FILE.
 
     FILE is a table (text, a workbook, Parquet) with a header and a row per sample, or holds arrays
@@ -145,8 +118,13 @@ def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     from softmanifold.cli import _analyze_sets, _data_report
 
-    given = {f"--{name}": options.pop(name) for name in ("output", "summary", "report", "plot")}
-    paths = _output.destinations(given, files)
+    outputs = ("output", "summary", "pairs", "save", "report", "plot")
+    given = {f"--{name}": options.pop(name) for name in outputs}
+    paths = _output.destinations({"--store": options["store"], **given}, files)
+    options["intervals"] = options.pop("over") or options["intervals"]
+    if options.pop("few_shot"):
+        options["shots"] = options["shots"] or SHOTS
+    options["pairwise"] |= "--pairs" in paths and not options["shots"]
     if options["progress"] is None:
         options["progress"] = sys.stderr.isatty()
     reading = reader_arguments(options)
@@ -165,9 +143,15 @@ def analyze(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
         _output.print_json(results if len(results) > 1 else results.popitem()[1])
     else:
         _print(analyses, about)
-    summary, page = partial(analyses.to_csv, summary=True), partial(analyses.to_html, about=about)
-    _output.write(paths, output=analyses.to_csv, summary=summary, report=page)
-    _output.write(paths, plot=analyses.save_figure)
+    _output.write(
+        paths,
+        save=analyses.save if len(analyses) > 1 else next(iter(analyses.values())).save,
+        output=analyses.to_csv,
+        summary=partial(analyses.to_csv, summary=True),
+        pairs=partial(analyses.to_csv, pairs=True),
+        report=partial(analyses.to_html, about=about, ordered=ordered),
+        plot=partial(analyses.save_figure, ordered=ordered),
+    )
     if not all(analysis.converged for analysis in analyses.values()):
         raise click.exceptions.Exit(ExitCode.NOT_CONVERGED)
 
@@ -183,8 +167,12 @@ def _print(analyses: Analyses[str], about: dict[str, dict[str, str]]) -> None:
     for name, analysis in analyses.items():
         _output.print_summary(about[name] | _report.lines(analysis))
         click.echo()
+        if found := analysis.intervals:
+            _output.print_table(_verdict.values(found._table), str.ljust)
+            click.echo(textwrap.fill(found.covers, _WIDTH) + "\n")
     if len(analyses) > 1:
         _output.print_table(_report.comparison(analyses), str.ljust)
+        click.echo(textwrap.fill(_report.NO_TEST, _WIDTH))
         click.echo()
     for note in _report.notes(analyses):
         click.echo(textwrap.fill(f"Note: {note}", _WIDTH, subsequent_indent="      "))

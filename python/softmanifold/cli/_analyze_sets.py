@@ -71,20 +71,24 @@ def _analyses(samples: dict[str, Samples], settings: Mapping[str, Any]) -> Analy
         return Analyses({name: analyze(only, **settings) for name, only in samples.items()})
 
 
+def choices_of(files: tuple[str, ...], options: Mapping[str, Any]) -> dict[str, dict[Any, str]]:
+    """Return the different values of each option that selects data, and the word for each."""
+    given = {"source": files} | {option: options[option] or (None,) for option in _REPEATABLE}
+    choices = {option: {value: str(value) for value in values} for option, values in given.items()}
+    choices["entry"] = {value: f"entry {value}" for value in choices["entry"]}
+    if len({Path(file).name for file in files}) == len(choices["source"]):
+        choices["source"] = {file: Path(file).name for file in files}
+    return choices
+
+
 def _selections(
     files: tuple[str, ...], options: Mapping[str, Any]
 ) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Yield each data set's short name, its full one, and the arguments that select it."""
-    given = {"source": files} | {option: options[option] or (None,) for option in _REPEATABLE}
-    choices = {option: list(dict.fromkeys(values)) for option, values in given.items()}
-    names_differ = len({Path(file).name for file in files}) == len(choices["source"])
+    choices = choices_of(files, options)
     for values in itertools.product(*choices.values()):
         selection = dict(zip(choices, values, strict=True))
-        words = {option: str(value) for option, value in selection.items() if value is not None}
-        if "entry" in words:
-            words["entry"] = f"entry {words['entry']}"
-        if names_differ:
-            words["source"] = Path(words["source"]).name
+        words = {key: choices[key][value] for key, value in selection.items() if value is not None}
         source = ", ".join(words.values())
         name = ", ".join(word for option, word in words.items() if len(choices[option]) > 1)
         yield name or source, source, selection

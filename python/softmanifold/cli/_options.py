@@ -32,6 +32,18 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
+store_and_cluster = together(
+    click.option(
+        "--store",
+        type=FILE,
+        help="SQLite file that keeps each finished instance. The same command resumes from it.",
+    ),
+    click.option(
+        "--cluster", metavar="ADDRESS", help="Run on this Dask scheduler, such as tcp://HOST:8786."
+    ),
+)
+
+
 def checked_by(check: Callable[[float], object]) -> Callable[..., float | None]:
     """Apply one of an engine's own checks while parsing, before a large file is read."""
 

@@ -1,14 +1,13 @@
 """Where a command's results go: checked paths, aligned summaries and strict JSON."""
 
 import json
-import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 
 import click
-import numpy as np
 
-from softmanifold._base import _atomic
+from softmanifold._base import _atomic, _json
+from softmanifold._base._text import columns
 
 
 def destinations(paths: Mapping[str, str | None], sources: Sequence[str] = ()) -> dict[str, str]:
@@ -58,22 +57,9 @@ def print_summary(lines: Mapping[str, str]) -> None:
 
 def print_table(rows: Sequence[Sequence[str]], align: Callable[[str, int], str]) -> None:
     """Print rows of cells in columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    click.echo("\n".join("  ".join(map(align, row, widths)).rstrip() for row in rows))
+    click.echo(columns(rows, align))
 
 
 def print_json(result: Mapping[str, object]) -> None:
     """Print one object. JSON has no token for NaN or infinity: they become null and "inf"."""
-    click.echo(json.dumps(_strict(result), allow_nan=False))
-
-
-def _strict(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
+    click.echo(json.dumps(_json.strict(result), allow_nan=False))

@@ -23,14 +23,7 @@ study_options = _options.together(
         help="Fit an unpenalised bias.",
     ),
     click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the study."),
-    click.option(
-        "--store",
-        type=_options.FILE,
-        help="SQLite file that keeps each finished instance. The same command resumes from it.",
-    ),
-    click.option(
-        "--cluster", metavar="ADDRESS", help="Run on this Dask scheduler, such as tcp://HOST:8786."
-    ),
+    _options.store_and_cluster,
     click.option(
         "--threads",
         "n_threads",

@@ -43,7 +43,7 @@ class Study:
 
     def seed_of(self, job: "Job") -> int:
         """Return a 63-bit seed that depends on this study and the job's parameters alone."""
-        return self.seed_for(job.parameters)
+        return self.seed_for({k: v for k, v in job.parameters.items() if k not in job.unseeded})
 
     def seed_for(self, parameters: Values) -> int:
         """Return the seed of a job with these parameters."""
@@ -68,6 +68,8 @@ class Job:
     views, read : optional
         For several rows from one instance: each view is a mapping of further parameters, which
         leave the seed alone, and its results are ``read(what work returned, **view)``.
+    unseeded : sequence of str
+        Parameters that leave the seed alone, so that jobs on different data share their draws.
     """
 
     parameters: Values
@@ -75,6 +77,7 @@ class Job:
     memory: float = 0.0
     views: Sequence[Values] = ({},)
     read: Callable[..., Values] = dict
+    unseeded: Sequence[str] = ()
 
     def key(self, view: Values) -> str:
         """Return the text that identifies one of the job's rows."""
