@@ -2,7 +2,8 @@
 
 python bench/compare_coverage.py [COUNT] [CASE ...]
 
-It fails unless each capacity is covered 92 to 99% of the time, and a noisier area is found.
+It fails unless each capacity is covered 92 to 99% of the time, and a noisier area is found. Intervals
+over trials alone are meant to err wide, and have no upper limit.
 """
 
 import sys
@@ -33,6 +34,6 @@ if __name__ == "__main__":
         print(f"{name}: {n_pairs} pairs, {(time.process_time() - start) / n_pairs:.2f} s each")
         for measure, share in shares.items():
             print(f"  {measure:22} covers zero in {1 - share:.1%}", flush=True)
-        low, high = (0.9, 1) if name == "noisier" else (0.01, 0.08)
+        low, high = {"noisier": (0.9, 1), "trials": (0, 0.08)}.get(name, (0.01, 0.08))
         failed += [f"{name}, {each}" for each in JUDGED if not low <= shares[each] <= high]
     sys.exit(f"out of range: {'; '.join(failed)}" if failed else 0)

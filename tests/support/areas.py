@@ -28,9 +28,9 @@ def new_neurons(generator, noise=1.0):
 
 
 def new_spiking_neurons(generator):
-    """So few neurons that the joint capacity needs subsets."""
-    counts = np.resize([6, 9, 12], 12)
-    return spiking(generator, counts, 50), spiking(generator, counts[::-1] + 2, 30)
+    """So few neurons that half of them need subsets, with unequal counts in each area."""
+    counts = np.resize([6, 9, 12], 9)
+    return spiking(generator, counts, 60), spiking(generator, counts[::-1] + 2, 36)
 
 
 def new_trials(generator):

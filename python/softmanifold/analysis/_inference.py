@@ -8,7 +8,9 @@ that is due to its trials, to its neurons, and to the two together, then the who
     f·a² + g·b² + f·g·e².
 
 The contrasts of the four quarters have mean squares a²/2 + e²/4, b²/2 + e²/4 and e²/4. Resampling
-trials and neurons one after the other would count e² twice.
+trials and neurons one after the other would count e² twice. The second contrast is usually the
+largest, and is taken between halves of the neurons that keep all the trials: with fewer trials a
+capacity responds less to its neurons, and quarters give only half to two thirds of its variance.
 """
 
 import itertools
@@ -21,10 +23,10 @@ from scipy.special import stdtr, stdtrit
 from softmanifold._base._checks import Floats
 from softmanifold.analysis._intervals import LEVEL, LINEAR, PROBIT, Measure, Scale
 
-# The parts of one repeat are the matched data, those shuffled, and the quarters.
-WHOLE, SHUFFLED, QUARTERS = 0, 1, slice(2, 6)
-N_PARTS = 6
-_CONTRASTS = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 4
+# One repeat measures the matched data, those shuffled, two halves and four quarters.
+WHOLE, SHUFFLED, HALVES = 0, 1, slice(2, 4)
+N_PARTS = 8
+_CONTRASTS = np.array([[0, 0, 1, 1, -1, -1], [2, -2, 0, 0, 0, 0], [0, 0, 1, -1, -1, 1]]) / 4
 # Beyond this many standard errors, a p-value is no longer resolved.
 _FARTHEST = 1e3
 
@@ -50,12 +52,8 @@ def infer(found: Floats, shares: Floats, measure: Measure) -> Inferred:
         terms = np.zeros((6, *value.shape))
         terms[0] = (value - value.mean(axis=1, keepdims=True)) / math.sqrt(value.shape[1] - 1)
         if not paired:
-            terms[1:] = _contrasts(units[..., QUARTERS], shares)
-            if scale is PROBIT:
-                # A signal-to-noise ratio grows, and its error with it, up to the root of the
-                # number of neurons. It grows less if their noise is correlated.
-                growth = value.mean(axis=1) / units[..., QUARTERS].mean(axis=(1, 2))
-                terms[1:] *= np.clip(np.nan_to_num(growth), 1, math.sqrt(2))[:, np.newaxis]
+            growth = _growth(value.mean(axis=1), units[..., HALVES].mean(axis=(1, 2)), scale)
+            terms[1:] = growth[:, np.newaxis] * _contrasts(units[..., HALVES.start :], shares)
         degrees, center = value.shape[1] - 1, value.mean(axis=1)
         reach = quantile(degrees) * np.array([[0], [-1], [1]])
         if paired:
@@ -93,9 +91,24 @@ def _p_value(difference: Floats, error: Floats, degrees: int) -> Floats:
         return np.where(difference == 0, 1.0, 2 * stdtr(degrees, -np.abs(difference / error)))
 
 
-def _contrasts(quarters: Floats, shares: Floats) -> Floats:
+def _growth(whole: Floats, half: Floats, scale: Scale) -> Floats:
+    """Return how much more the whole responds to its data than a half does.
+
+    These factors are measured on simulated data, not derived, and err on the large side.
+    """
+    if scale is PROBIT:
+        # A signal-to-noise ratio grows up to √2 times. Its error grows with it, and about as much
+        # again, since ever fewer pairs make up the mean error.
+        return np.clip(np.nan_to_num(whole / half) ** 2, 1, 2)
+    if scale is LINEAR:
+        return np.ones(len(whole))
+    # Half the trials have a higher capacity, which responds less.
+    return np.asarray(np.exp(np.fmax(half - whole, 0) / 2))
+
+
+def _contrasts(parts: Floats, shares: Floats) -> Floats:
     """Return the terms of `_stderr` that come from the data, shape (5, sets, repeats)."""
-    trials, neurons, both = np.moveaxis(quarters @ _CONTRASTS.T, -1, 0)
+    trials, neurons, both = np.moveaxis(parts @ _CONTRASTS.T, -1, 0)
     f, g = np.sqrt(2 * shares.T[..., np.newaxis])
     return np.array([f * trials, f * both, g * neurons, g * both, f * g * both])
 
@@ -103,8 +116,9 @@ def _contrasts(quarters: Floats, shares: Floats) -> Floats:
 def _stderr(terms: Floats) -> Floats:
     """Add the variance of the draws, of the trials, of the neurons, and of the two together."""
     draws, trials, in_trials, neurons, in_neurons, both = np.mean(terms**2, axis=-1)
-    own = np.maximum(trials - in_trials, 0) + np.maximum(neurons - in_neurons, 0)
-    return np.asarray(np.sqrt(draws + own + both))
+    data = trials - in_trials + neurons - in_neurons + both
+    # That is at least the larger of the two but for the noise of few repeats, which this limits.
+    return np.asarray(np.sqrt(draws + np.maximum(data, 0.75 * np.maximum(trials, neurons))))
 
 
 def _differences(center: Floats, terms: Floats, scale: Scale) -> Floats:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LEVEL = 0.95
-REPEATS, N_DRAWS = 16, 48
+REPEATS, N_DRAWS = 16, 64
 
 
 class Scale(NamedTuple):

@@ -37,8 +37,8 @@ class Method:
     fit_intercept: bool
     origin: Floats | None = None
     convention: str = "paper"
-    quarter_subset: int | None = None
-    """A quarter has fewer features, and may need smaller subsets."""
+    half_subset: int | None = None
+    """Half of the features may need smaller subsets."""
 
     def needs(self, source: str) -> bool:
         """Return whether any of the measures comes from this source."""
@@ -46,7 +46,7 @@ class Method:
 
     def fitted(self, sources: list[Source], runtime: Runtime) -> tuple["Method", list[bool]]:
         """Choose one rank and one subset for all. Also return whose capacity is only a bound."""
-        rank, subset, quarter, bounds = None, None, None, [False] * len(sources)
+        rank, subset, half, bounds = None, None, None, [False] * len(sources)
         if self.needs("mean field"):
             parts = (source.draw(0) for source in sources)
             rank = min(
@@ -56,10 +56,10 @@ class Method:
         if self.needs("joint"):
             subset, bounds = self._largest((it.draw(0) for it in sources), self.subset, runtime)
             if self.over == "neurons":
-                with contextlib.suppress(ValueError):  # Such a quarter has no interval.
-                    quarters = (source.draw(0, 0, 0) for source in sources)
-                    quarter = self._largest(quarters, "auto", runtime, subset)[0]
-        return replace(self, rank=rank, subset=subset, quarter_subset=quarter or subset), bounds
+                with contextlib.suppress(ValueError):  # Such a half has no interval.
+                    halves = (source.draw(0, None, 0) for source in sources)
+                    half = self._largest(halves, "auto", runtime, subset)[0]
+        return replace(self, rank=rank, subset=subset, half_subset=half or subset), bounds
 
     def repeat(self, source: Source, seed: int, n_threads: int) -> dict[str, Any]:
         """Return each measure on the parts that `_inference` names; NaN on those not needed."""
@@ -68,18 +68,23 @@ class Method:
         if self.shuffle:
             shuffled = whole._replace(X=np.random.default_rng(seed).permutation(whole.X))
             found[1] = self.measure(shuffled, self.subset, seed, runtime)
-        halves: dict[str, Any] = {"recordings": [], "trials": [None], "neurons": [0, 1]}
-        for trials in (0, 1):
-            quarters: list[dict[str, Any]] = [{}, {}]
-            for neurons in halves[self.over]:
-                part = source.draw(seed, trials, neurons)
-                if np.ptp(part.X, axis=0).any():
-                    quarters[neurons or 0] = self.measure(part, self.quarter_subset, seed, runtime)
-            found += quarters if self.over == "neurons" else quarters[:1] * 2
+
+        def piece(trials: int | None, neurons: int | None) -> dict[str, Any]:
+            part = source.draw(seed, trials, neurons)
+            varies = (part.X[0] != part.X).any()
+            return self.measure(part, self.half_subset, seed, runtime) if varies else {}
+
+        if self.over == "neurons":
+            found += [piece(trials, neurons) for trials in (None, 0, 1) for neurons in (0, 1)]
+        elif self.over == "trials":
+            first, second = piece(0, None), piece(1, None)
+            found += [first, second, first, first, second, second]
+        else:
+            found += [{}] * 6
         return {
             **{name: [each.get(name, math.nan) for each in found] for name in self.measures},
             "solved": all(each.get("solved", True) for each in found),
-            "kept_rank": all(each.get("kept_rank", True) for each in found[:1]),
+            "kept_rank": found[0].get("kept_rank", True),
         }
 
     def measure(self, part: Part, subset: Any, seed: int, runtime: Runtime) -> dict[str, Any]:
