@@ -8,7 +8,7 @@ import os
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from softmanifold._model._solution import ConvergenceWarning
@@ -115,12 +115,12 @@ def _blamed(key: Hashable) -> Iterator[None]:
 
 
 def _here(runs: Mapping[Hashable, Run]) -> dict[Hashable, Outcome]:
-    sets = {key: run.joint for key, run in runs.items() if run.joint}
-    joints = dict(zip(sets, _joint.measure_together(list(sets.values())), strict=True))
+    sets = [run.joint for run in runs.values() if run.joint]
+    together = cache(partial(_joint.measure_together, sets))
     outcomes = {}
     for key, run in runs.items():
         with _blamed(key):
-            outcomes[key] = run.result(joints.get(key))
+            outcomes[key] = run.result(lambda own: together()[own])
     return outcomes
 
 
@@ -135,8 +135,9 @@ def _as_jobs(
         accuracy = replace(plan.joint_settings.accuracy, relative_stderr=1.0)
         settings = replace(plan.joint_settings, accuracy=accuracy, soft=False, geometry=False)
         probes = [Run(replace(plan, joint_settings=settings), it).joint for it in sets.values()]
-        found = _joint.measure_together([probe for probe in probes if probe])
-        size = found[0].subset if found else None
+        if any(probes):
+            found = _joint.measure_together([probe for probe in probes if probe])
+            size = min(each.subset for each in found.values())
     options = [vars(plan) | _UNSTORED, vars(plan.joint_settings) | _UNSTORED, size]
     digests = [
         _matching.fingerprint(x.X, x._members(), x.group_names, options) for x in sets.values()
@@ -162,7 +163,7 @@ def _job(plan: Plan, samples: Samples, size: int | None, seed: int, n_threads: i
     runtime = Runtime(n_threads)
     settings = replace(plan.joint_settings, runtime=runtime)
     run = Run(replace(plan, runtime=runtime, joint_settings=settings), samples)
-    return {"outcome": _saving.plain(run.result(run.joint.measure(size) if run.joint else None))}
+    return {"outcome": _saving.plain(run.result(lambda own: own.measure(size)))}
 
 
 def _with_intervals(outcome: Outcome, fields: dict[str, Any]) -> Outcome:

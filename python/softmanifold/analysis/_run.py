@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -82,8 +83,9 @@ class Run:
         if plan.pairwise or plan.shots:
             _pairs.checked(samples)
         settings = plan.joint_settings
-        is_plain = settings.dichotomies is None or str(settings.dichotomies) == _task.RANDOM
-        self._is_plain = is_plain and not settings.fit_intercept
+        named = _task.RANDOM if settings.dichotomies is None else settings.dichotomies
+        is_random = isinstance(named, str) and named == _task.RANDOM
+        self._is_plain = is_random and not settings.fit_intercept
         if plan.joint is False and not self._is_plain:
             raise ValueError(
                 "dichotomies and fit_intercept set the task of the joint capacity, which is "
@@ -100,7 +102,7 @@ class Run:
         if plan.joint is not False and (samples.n_manifolds > 1 or not self._is_plain):
             self.joint = _joint.Joint(samples, self._origin, settings)
 
-    def result(self, joint: _joint.JointCapacity | None) -> Outcome:
+    def result(self, measure_joint: Callable[[_joint.Joint], _joint.JointCapacity]) -> Outcome:
         """Return everything but the intervals."""
         plan, samples = self._plan, self._samples
         # Each part has its own generator, so that asking for one changes no other.
@@ -115,6 +117,8 @@ class Run:
                 f"{error.largest_rank}"
             ) from None
         found, rank = self._measure(population, generators[0]), population.centers.rank
+        # This takes longest, so it follows whatever may still be refused.
+        joint = measure_joint(self.joint) if self.joint else None
         own_load = samples.n_manifolds / samples.n_features
         # Only under the theory's own task does the joint capacity check the mean field.
         check = joint if self._is_plain else None

@@ -44,7 +44,11 @@ _WIDTH = 100
 @click.option(
     "--participation/--no-participation", default=True, help="Compute the participation ratio."
 )
-@click.option("--predict/--no-predict", default=True, help="Predict errors and recommend a c.")
+@click.option(
+    "--predict/--no-predict",
+    default=True,
+    help="Predict errors under random labels, and recommend a c.",
+)
 @click.option(
     "--alpha",
     type=float,
