@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 
 import softmanifold as sm
 from softmanifold._benchmark.timing import Agreement
+from softmanifold.analysis._participation import participation
 
 N_DRAWS = 200
 
@@ -121,6 +122,37 @@ def test_center_removal(race):
         yardsticks={"without": partial(hard_only, manifolds)},
         **JUDGE,
         at_most=2,
+    )
+
+
+RATIOS = {
+    "P = 50, 50 samples, N = 2000": population,
+    "P = 1,000, 10 samples, N = 4000": partial(population, 1000, 10, 4000),
+    "P = 400, 10 samples, N = 4000, a steep spectrum": lambda: (
+        population(400, 10, 4000) / np.arange(1, 4001) ** 0.5
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RATIOS)
+def test_participation_ratio(race, name):
+    """Both ratios, beside the mean-field analysis without them. The error is the naive one's."""
+    manifolds = RATIOS[name]()
+    X = flat(manifolds)[0]
+    centered = X - X.mean(axis=0)
+    gram = centered.T @ centered
+    exact = np.trace(gram) ** 2 / np.vdot(gram, gram)
+
+    def error(result, first=None):
+        return abs(result.participation_ratio / exact - 1)
+
+    race(
+        f"The participation ratios, {name}",
+        partial(participation, X, 1.0),
+        yardsticks={"the rest": partial(analyze, manifolds, participation=False, joint=False)},
+        agreement=Agreement("relative error", 0.02, error),
+        error=error,
+        at_most=1,
     )
 
 

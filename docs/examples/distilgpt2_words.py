@@ -75,7 +75,7 @@ def main():
         print(f"{name:10} {result}")
     figure, axes = plt.subplots(2, 2, figsize=(10, 7), layout="constrained")
     for ax, quantity in zip(axes.flat, ["hard", "radius", "dimension", "axis_alignment"], strict=True):
-        sm.plot.layers(results, ax, y=quantity)
+        sm.plot.layers(results, ax, y=quantity, ordered=True)
     figure.savefig(options.output, dpi=80)
 
 

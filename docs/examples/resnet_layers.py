@@ -118,7 +118,7 @@ def main():
         print(f"{name:12} {result}")
     figure, axes = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
     for ax, quantity in zip(axes, ["hard", "radius", "dimension"], strict=True):
-        sm.plot.layers(results, ax, y=quantity)
+        sm.plot.layers(results, ax, y=quantity, ordered=True)
     figure.savefig(options.output, dpi=80)
 
 

@@ -3,6 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import softmanifold as sm
+from support import areas
 
 NAMES = ["$x^$", "_b", "c\n", "d", "e", "f"]
 
@@ -90,3 +91,48 @@ def test_a_wrong_argument_is_named(results, ax):
         sm.plot.geometry(results, ax)
     with pytest.raises(ValueError, match="y must be one of"):
         sm.plot.layers(results, ax, y="capacity")
+
+
+def test_lines_join_only_ordered_sets(results, ax):
+    for ordered, style in [(False, "None"), (True, "-")]:
+        sm.plot.layers(results, ax, ordered=ordered)
+        assert ax.containers[-1].lines[0].get_linestyle() == style
+    assert "draws alone" in ax.get_title("right")
+
+
+@pytest.mark.parametrize("plot", [sm.plot.manifolds, sm.plot.geometry])
+def test_outliers_are_named(plot, ax):
+    normal, sizes = np.random.default_rng(0).standard_normal, np.full((50, 1, 1), 0.5)
+    sizes[7] = 2
+    X = (normal((50, 1, 200)) + sizes * normal((50, 4, 200))).reshape(200, 200)
+    samples = sm.Samples(X, np.repeat([f"${i}^$" for i in range(50)], 4))
+    plot(sm.analyze(samples, n_draws=64, joint=False, predict=False, soft=False), ax)
+    ax.figure.draw_without_rendering()
+    assert ax.texts[0].get_text() == "$7^$"
+    assert len(ax.texts) <= 2
+
+
+def test_a_heat_map_has_the_tested_manifold_in_its_rows(ax):
+    samples = areas.gaussian(np.random.default_rng(0), 5, 4, n_objects=6)
+    result = sm.few_shot(sm.Samples(samples.X, np.array(NAMES)[samples.groups]))
+    image = sm.plot.few_shot(result, ax).images[0].get_array()
+    np.testing.assert_array_equal(image.filled(np.nan), result.error)
+    assert ticks(ax) == [label.get_text() for label in ax.get_yticklabels()]
+    assert ticks(ax)[:3] == ["$x^$", "_b", r"c\n"]
+    with pytest.raises(ValueError, match="what pairwise returns, got FewShot"):
+        sm.plot.pairwise(result, ax)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_comparison_shows_its_points_intervals_and_nulls(ax, ordered):
+    sets = dict(zip("AB", areas.new_recordings(np.random.default_rng(0)), strict=True))
+    options = {"measures": "mean_field_capacity", "repeats": 4, "n_draws": 8, "n_threads": 1}
+    result = sm.compare(sets, ordered=ordered, **options)
+    sm.plot.comparison(result, ax)
+    nulls, intervals = ax.containers
+    assert [bar.get_y() for bar in nulls] == result.table["shuffled_low"].tolist()
+    limits = np.array(intervals.lines[2][0].get_segments())[..., 1]
+    np.testing.assert_allclose(limits, result.table[["low", "high"]])
+    points = [y for line in ax.lines[:4] for y in line.get_ydata()]
+    assert points == result.recordings["value"].tolist()
+    assert any(line.get_linestyle() == "-" for line in ax.lines) == ordered
