@@ -15,15 +15,15 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from support import areas
 
+JUDGED = ("capacity", "mean_field_capacity")
 CASES = {
     "neurons": (areas.new_neurons, {}),
-    "spikes": (areas.new_spiking_neurons, {}),
-    "trials": (areas.new_trials, {"over": "trials"}),
+    "spikes": (areas.new_spiking_neurons, {"measures": JUDGED}),
+    "trials": (areas.new_trials, {"over": "trials", "measures": JUDGED}),
     # Over recordings the test is exact for any number of repeats.
     "recordings": (areas.new_recordings, {"repeats": 4}),
     "noisier": (partial(areas.new_neurons, noise=1.25), {}),
 }
-JUDGED = ("capacity", "mean_field_capacity")
 
 if __name__ == "__main__":
     count, failed = int(sys.argv[1]) if sys.argv[1:] else 400, []

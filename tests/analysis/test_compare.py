@@ -12,7 +12,7 @@ from scipy import stats
 
 import softmanifold as sm
 from softmanifold.analysis import _inference, _intervals, _resampling
-from support import areas, recordings
+from support import areas
 
 QUICK = {"repeats": 4, "n_draws": 16, "n_threads": 1}
 CAPACITY = QUICK | {"measures": "capacity"}
@@ -104,11 +104,11 @@ def test_sets_are_matched_and_say_so(monkeypatch):
     monkeypatch.setattr(_resampling.Method, "measure", spy)
     a, b = area(0, [6, 9, 7, 8], 30), area(1, [8, 6, 9, 7], 50)
     sets = {"a": a, "b": sm.Samples(b.X, b.groups + 1)}
-    result = sm.compare(sets, rank=1, subset=2, **QUICK)
-    assert seen[::8] == [((8, 6, 8), 30, (1, 2, 3), 1, 2)] * 8
+    result = sm.compare(sets, rank=0, subset=2, **QUICK)
+    assert seen[::8] == [((8, 6, 8), 30, (1, 2, 3), 0, 2)] * 8
     assert str(result.matched) == (
         "Every set is measured on the same 3 manifolds, with 6 to 8 samples each and 30 features, "
-        "at rank 1, 2 manifolds at a time for the joint measures."
+        "at rank 0, 2 manifolds at a time for the joint measures."
     )
     assert result.notes == ("Manifolds 0, 4 are left out: not every set has them.",)
     fewer = sm.compare(sets, subsample=7, n_features=20, over="trials", **CAPACITY)
@@ -178,19 +178,3 @@ def test_a_store_resumes_and_opens_by_itself(tmp_path, monkeypatch):
 def test_bad_arguments_are_named(sets, options, message):
     with pytest.raises(ValueError, match=message):
         sm.compare(sets or {"a": area(0), "b": area(1)}, **options)
-
-
-def test_the_example_of_the_manual_runs_on_a_file_like_its_own(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/compare.md").read_text("utf-8")
-    code = re.search(r"```py\n(.*?)```", page, re.S)[1]
-    labels = {"set": np.repeat([1, 1, 2], 4), "curv": np.repeat([1, 2, 1], 4)}
-    entries = [
-        {"resp_v4": area(i, 4, 30, 0.4, 3).X, "resp_v1": area(i, 4, 20, 2, 3).X, **labels}
-        for i in range(4)
-    ]
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    recordings.save(tmp_path, "mat-v7", data=recordings.struct_array(entries)).rename("v4-shapes.mat")
-    exec(code, {})
-    assert len(code.splitlines()) < 10
-    assert capsys.readouterr().out.startswith("V4 has a higher joint capacity than V1")

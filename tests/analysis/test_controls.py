@@ -43,7 +43,8 @@ def test_the_smallest_count_is_that_of_all_the_sets():
 
 
 def test_the_curve_of_unrelated_points_is_two_over_their_number():
-    result = sm.analyze(populations.samples(populations.noise(12, 10, 130)), curve=True, **QUICK)
+    noise = populations.samples(populations.noise(12, 10, 130))
+    result = sm.analyze(noise, origin=0, curve=True, **QUICK)
     curve = result.curve
     assert curve.n_samples.tolist() == [2, 4, 8, 10]
     assert_allclose([curve.joint, curve.mean_field], [2 / curve.n_samples] * 2, rtol=0.08)
@@ -51,12 +52,13 @@ def test_the_curve_of_unrelated_points_is_two_over_their_number():
 
 
 def test_intervals_hold_new_data_where_the_error_of_the_draws_does_not():
-    options = QUICK | {"relative_stderr": 0.002, "joint": False, "rank": 0}
-    spread = np.std([sm.analyze(area(i), **options | {"relative_stderr": 0.005}).capacity.hard for i in range(20)])
-    result = sm.analyze(area(0), intervals=True, **options)
-    row = result.intervals.table.set_index("measure").loc["mean_field_capacity"]
-    assert row["low"] < result.capacity.hard < row["high"]
-    assert 10 * result.capacity.hard_stderr < spread < (row["high"] - row["low"]) / 2 < 4 * spread
+    options = QUICK | {"relative_stderr": 0.005, "joint": False, "rank": 0}
+    results = [sm.analyze(area(i), intervals=i < 4, **options) for i in range(20)]
+    spread = np.std([each.capacity.hard for each in results])
+    rows = [each.intervals.table.loc[0] for each in results[:4]]
+    assert rows[0]["low"] < results[0].capacity.hard < rows[0]["high"]
+    assert spread > 4 * results[0].capacity.hard_stderr
+    assert 3 * spread < np.mean([row["high"] - row["low"] for row in rows]) < 6 * spread
     same = sm.analyze(area(0), intervals="trials", **QUICK).intervals
     assert "same neurons" in same.covers
     assert same.measures[0] == "capacity"

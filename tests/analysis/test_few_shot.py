@@ -45,7 +45,7 @@ def test_the_terms_have_no_bias():
         "bias": b.sum() / a.sum() - 1,
     }
     for name, value in expected.items():
-        assert np.median([getattr(each, name)[1, 0] for each in found]) == pytest.approx(value, 0.1)
+        assert np.mean([getattr(each, name)[1, 0] for each in found]) == pytest.approx(value, 0.1)
 
 
 def test_digits_are_as_confusable_as_learning_finds_them():

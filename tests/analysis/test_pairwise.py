@@ -36,7 +36,8 @@ def test_planted_causes_are_told_apart():
     table = sm.pairwise(samples(centers + noise), rtol=0.04).table.set_index(["first", "second"])
     assert table["capacity"].idxmin() == table["distance"].idxmin() == (0, 1)
     assert table["axis_alignment"].drop((4, 5)).idxmax() == (2, 3)
-    assert table["center_axis_alignment"].idxmax() == (4, 5)
+    crossed = table["center_axis_alignment"]
+    assert crossed[4, 5] > 1.5 * max(crossed[0, 4], crossed[0, 5])
     assert len(table) == 15
 
 

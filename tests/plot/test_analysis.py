@@ -106,7 +106,7 @@ def test_outliers_are_named(plot, ax):
     sizes[7] = 2
     X = (normal((50, 1, 200)) + sizes * normal((50, 4, 200))).reshape(200, 200)
     samples = sm.Samples(X, np.repeat([f"${i}^$" for i in range(50)], 4))
-    plot(sm.analyze(samples, n_draws=64, joint=False, predict=False, soft=False), ax)
+    plot(sm.analyze(samples, n_draws=256, joint=False, predict=False, soft=False), ax)
     ax.figure.draw_without_rendering()
     assert ax.texts[0].get_text() == "$7^$"
     assert len(ax.texts) <= 2

@@ -117,8 +117,8 @@ def _stderr(terms: Floats) -> Floats:
     """Add the variance of the draws, of the trials, of the neurons, and of the two together."""
     draws, trials, in_trials, neurons, in_neurons, both = np.mean(terms**2, axis=-1)
     data = trials - in_trials + neurons - in_neurons + both
-    # That is at least the larger of the two but for the noise of few repeats, which this limits.
-    return np.asarray(np.sqrt(draws + np.maximum(data, 0.75 * np.maximum(trials, neurons))))
+    # That is at least `both` but for the noise of few repeats, which this limits.
+    return np.asarray(np.sqrt(draws + np.maximum(data, 0.75 * both)))
 
 
 def _differences(center: Floats, terms: Floats, scale: Scale) -> Floats:

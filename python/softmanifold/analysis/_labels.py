@@ -45,7 +45,7 @@ def oddness(values: Floats, errors: Floats) -> Floats:
         return np.zeros(len(values))
     distances = np.where(known, np.abs(values - np.median(values[known])), 0)
     # Manifolds that differ only by the draws, or by rounding, are alike.
-    least = np.fmax(errors, 1e-9 * np.abs(values[known]).max() + 1e-300)
+    least = np.fmax(errors * 3 / _FAR, 1e-9 * np.abs(values[known]).max() + 1e-300)
     return np.asarray(distances / (_FAR * np.maximum(np.median(distances[known]), least)))
 
 

@@ -111,7 +111,8 @@ def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
             )
             ax.axhline(getattr(result.capacity, kind), color=color, linewidth=1)
     _from_zero(ax)
-    odd = oddness(each.hard, each.hard_stderr)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        odd = oddness(np.log(each.hard), each.hard_stderr / each.hard)
     name_outliers(ax, each.name, np.argsort(order).astype(float), each.hard, odd)
     if len(order) > _MOST_NAMES:
         return _finish(ax, "manifolds, in order of hard capacity", "capacity")

@@ -110,7 +110,7 @@ class Runner:
 
         tasks = [
             Task(dataclasses.replace(job, views=views), self._study.seed_of(job))
-            for job in jobs
+            for job in {tuple(map(job.key, job.views)): job for job in jobs}.values()
             if (views := [view for view in job.views if is_wanted(job.key(view))])
         ]
         if not tasks:
