@@ -86,9 +86,14 @@ set(sources
   cpp/projection/face.cpp
   cpp/runtime/random.cpp
   cpp/runtime/workers.cpp
+  cpp/shapes/batch.cpp
   cpp/shapes/cloud.cpp
   cpp/shapes/cloud_gram.cpp
+  cpp/shapes/custom.cpp
+  cpp/shapes/draws.cpp
   cpp/shapes/ellipsoid.cpp
+  cpp/shapes/iteration.cpp
+  cpp/shapes/loose_cloud.cpp
   cpp/shapes/shape.cpp
   cpp/shapes/simplex.cpp
   cpp/svm/calibration.cpp
@@ -114,7 +119,6 @@ set(sources
   cpp/theory/gaussian.cpp
   cpp/theory/noisy_field.cpp
   cpp/theory/population.cpp
-  cpp/theory/projections.cpp
   cpp/theory/quadrature.cpp
   cpp/theory/saddle.cpp
   cpp/theory/sphere.cpp

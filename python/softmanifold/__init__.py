@@ -20,7 +20,7 @@ from softmanifold.analysis import (
     simulated_capacity,
 )
 from softmanifold.manifolds import Manifolds, Oracle, Samples
-from softmanifold.shapes import Cloud, Ellipsoid, Mixture, Point, Shape, Sphere
+from softmanifold.shapes import Cloud, CustomShape, Ellipsoid, Mixture, Point, Shape, Sphere
 from softmanifold.svm import solve
 
 if _typing.TYPE_CHECKING:
@@ -32,6 +32,7 @@ __all__ = [
     "Classifier",
     "Cloud",
     "ConvergenceWarning",
+    "CustomShape",
     "Ellipsoid",
     "Ensemble",
     "LazyManifolds",

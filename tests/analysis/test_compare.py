@@ -1,9 +1,7 @@
 """`compare`: its statistics against known answers, what it matches, and how it runs."""
 
-import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,7 +59,9 @@ def test_the_variance_is_that_of_a_mean_over_trials_and_neurons(sizes):
             quarters = kept.reshape(2, 10, 2, 20).mean(axis=(1, 3))
             found.append([kept.mean(), np.nan, *quarters.mean(axis=0), *quarters.flat])
         measure = _intervals.Measure("", "", _intervals.LINEAR)
-        row = _inference.infer(np.array([[found]]), np.array([[1 / 3, 1 / 3]]), measure).intervals[0]
+        row = _inference.infer(np.array([[found]]), np.array([[1 / 3, 1 / 3]]), measure).intervals[
+            0
+        ]
         variances.append(((row[2] - row[0]) / stats.t.ppf(0.975, 29)) ** 2)
     assert np.mean(variances) == pytest.approx(np.square(sizes) @ [1 / 30, 1 / 60, 1 / 1800], 0.15)
 

@@ -92,10 +92,14 @@ def test_beyond_the_soft_capacity_the_weights_vanish():
     assert row[["radius", "dimension"]].isna().all()
 
 
-def test_problems_without_a_theory_are_still_measured():
-    result = sweep(CLOUD, slack=["point", "center"], penalty=["l1", "l2"])
-    assert (result.summary["q"] > 0).all()
-    assert result.summary["q_theory"].notna().tolist() == [False, False, False, True]
+def test_the_theory_poses_each_rows_problem_and_a_rule_is_told_it():
+    options = {"slack": "point", "penalty": "l1", "fit_intercept": True, "positive_fraction": 0.3}
+    row = sweep(CLOUD, 0.5, c=2, **options).summary.iloc[0]
+    assert row["q_theory"] == sm.theory.predict(CLOUD, 0.5, 2, **options).q > 0
+    best = sweep(sm.Point(), [0.5, 80], c=sm.theory.optimal_c, sigma=1, **options).summary
+    expected = sm.theory.optimal_c(sm.Point(), 0.5, 1, **options)
+    assert best["c"][0] == pytest.approx(expected, rel=0.005)
+    assert best["q_theory"][1] == 0
     assert sweep(theory=False).table["q_theory"].isna().all()
 
 
@@ -167,6 +171,17 @@ def test_the_result_pickles_prints_and_exports(tmp_path):
         ({"slack": "point"}, "slack='point' has no meaning"),
         ({"shape": CLOUD, "slack": "point", "lazy": True}, "needs dense"),
         ({"lazy": "yes"}, "lazy must be"),
+        ({"repeats": lambda N: N / 7}, "repeats at n_features=20 must be an integer"),
+        ({"alpha": range(1, 10**12)}, "more values than the limit of 100,000"),
+        ({"memory_limit": 1e4}, "would need 1.76e-05 GB, but memory_limit is 1e-05 GB"),
+        ({"memory_limit": "8GB"}, "memory_limit must be"),
+        ({"fit_intercept": "yes"}, "fit_intercept must be"),
+        ({"positive_fraction": 0}, "positive_fraction must"),
+        ({"observables": [abs]}, "observables must map"),
+        ({"observables": {"q": abs}}, "cannot have the name 'q'"),
+        ({"observables": {"peak": 1}}, "must be callable"),
+        ({"shape": {"a": SPHERE, "b": SPHERE}}, "two names to one shape"),
+        ({"shape": [sm.Ensemble(abs, "a"), sm.Ensemble(min, "a")]}, "two different entries"),
         ({"n_threads": 0}, "n_threads must be"),
     ],
 )

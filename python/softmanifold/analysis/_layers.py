@@ -65,7 +65,7 @@ def analyze(
             study = _Study("analysis", plan.seed, {}, _matching.subjects(named) if as_jobs else {})
             runtime = plan.runtime.n_threads, plan.runtime.progress
             runner = resources.enter_context(_Runner(study, store, cluster, *runtime))
-        outcomes = _as_jobs(plan, sets, runner) if as_jobs else _here(runs)
+        outcomes = _as_jobs(plan, sets, runs, runner) if as_jobs else _here(runs)
         for place, (key, run) in enumerate(runs.items() if plan.intervals else ()):
             with _blamed(key):
                 experiment = run.experiment(outcomes[key].analysis, str(plan.intervals))
@@ -114,30 +114,25 @@ def _blamed(key: Hashable) -> Iterator[None]:
         raise ValueError(f"layer {key!r}: {error}") from None
 
 
+def _shared_size(runs: Mapping[Hashable, Run]) -> int | None:
+    return _joint.shared_size([run.joint for run in runs.values() if run.joint])
+
+
 def _here(runs: Mapping[Hashable, Run]) -> dict[Hashable, Outcome]:
-    sets = [run.joint for run in runs.values() if run.joint]
-    together = cache(partial(_joint.measure_together, sets))
+    size = cache(partial(_shared_size, runs))
     outcomes = {}
     for key, run in runs.items():
         with _blamed(key):
-            outcomes[key] = run.result(lambda own: together()[own])
+            outcomes[key] = run.result(lambda own: own.measure(size()))
     return outcomes
 
 
 def _as_jobs(
-    plan: Plan, sets: Mapping[Hashable, Samples], runner: _Runner
+    plan: Plan, sets: Mapping[Hashable, Samples], runs: Mapping[Hashable, Run], runner: _Runner
 ) -> dict[Hashable, Outcome]:
     from softmanifold.runner import _Job
 
-    size = None
-    if len(sets) > 1 and plan.joint_settings.subset == "auto":
-        # The first round of draws is enough to settle the size of subset that the sets share.
-        accuracy = replace(plan.joint_settings.accuracy, relative_stderr=1.0)
-        settings = replace(plan.joint_settings, accuracy=accuracy, soft=False, geometry=False)
-        probes = [Run(replace(plan, joint_settings=settings), it).joint for it in sets.values()]
-        if any(probes):
-            found = _joint.measure_together([probe for probe in probes if probe])
-            size = min(each.subset for each in found.values())
+    size = _shared_size(runs)
     options = [vars(plan) | _UNSTORED, vars(plan.joint_settings) | _UNSTORED, size]
     digests = [
         _matching.fingerprint(x.X, x._members(), x.group_names, options) for x in sets.values()

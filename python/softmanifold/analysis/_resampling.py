@@ -54,12 +54,17 @@ class Method:
                 for part in parts
             )
         if self.needs("joint"):
-            subset, bounds = self._largest((it.draw(0) for it in sources), self.subset, runtime)
+            subset = self._size((source.draw(0) for source in sources), self.subset, runtime)
+            probing = Settings(0, _PROBING, runtime, geometry=False)
+            for place, source in enumerate(sources):
+                size = min(subset or len(source.counts), len(source.counts))
+                bounds[place] = self._joint(source.draw(0), probing).measure(size).hard_is_bound
             if self.over == "neurons":
                 with contextlib.suppress(ValueError):  # Such a half has no interval.
                     halves = (source.draw(0, None, 0) for source in sources)
-                    half = self._largest(halves, "auto", runtime, subset)[0]
-        return replace(self, rank=rank, subset=subset, half_subset=half or subset), bounds
+                    half = self._size(halves, "auto", runtime)
+        half = min(filter(None, [half, subset]), default=None)
+        return replace(self, rank=rank, subset=subset, half_subset=half), bounds
 
     def repeat(self, source: Source, seed: int, n_threads: int) -> dict[str, Any]:
         """Return each measure on the parts that `_inference` names; NaN on those not needed."""
@@ -113,17 +118,13 @@ class Method:
             found["few_shot_error"] = _few_shot.mean_error(terms["error"])
         return found
 
-    def _largest(
-        self, parts: Iterable[Part], subset: Any, runtime: Runtime, size: int | None = None
-    ) -> tuple[int | None, list[bool]]:
+    def _size(
+        self, parts: Iterable[Part], subset: int | str | None, runtime: Runtime
+    ) -> int | None:
         """Return the size of subset that suits all the parts, or None if each can be whole."""
-        bounds = []
-        for part in parts:
-            joint = self._joint(part, Settings(0, _PROBING, runtime, subset=subset, geometry=False))
-            found = joint.measure(min(size or joint.largest, joint.largest))
-            size = found.subset if found.subset < len(part.counts) else size
-            bounds.append(found.hard_is_bound)
-        return size, bounds
+        settings = Settings(0, _PROBING, runtime, subset=subset)
+        sizes = ((self._joint(part, settings).own_size(), len(part.counts)) for part in parts)
+        return min((size for size, count in sizes if size < count), default=None)
 
     def _joint(self, part: Part, settings: Settings) -> Joint:
         settings = replace(settings, dichotomies=self.dichotomies, fit_intercept=self.fit_intercept)

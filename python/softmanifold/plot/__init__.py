@@ -6,6 +6,7 @@ from softmanifold.analysis._pair_plots import few_shot, pairwise
 from softmanifold.analysis._plots import geometry, layers, manifolds, predicted_error, sample_curve
 from softmanifold.plot._fits import collapse, extrapolation, sphere_fit
 from softmanifold.plot._overparameterized import descent, risks, support_vectors
+from softmanifold.plot._phases import phase_diagram
 from softmanifold.studies._scaling_plots import scaling, transition
 from softmanifold.studies._sweep_plot import sweep
 
@@ -19,6 +20,7 @@ __all__ = [
     "layers",
     "manifolds",
     "pairwise",
+    "phase_diagram",
     "predicted_error",
     "risks",
     "sample_curve",

@@ -1,7 +1,9 @@
 """Turns the arguments of a sweep into a checked grid, its jobs and its theory."""
 
+import inspect
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
@@ -13,13 +15,17 @@ from softmanifold._base import _checks
 from softmanifold._model._ensemble import Ensemble
 from softmanifold._model._problem import c_values
 from softmanifold.runner import _axis, _check_rows, _Job, _progress_bar
+from softmanifold.runner._job import encode
 from softmanifold.studies import _ensembles, _observables
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._grid import AXES
 from softmanifold.studies._observables import DEFAULTS, Instance, unusual
+from softmanifold.theory import NoOptimumWarning
 
 # Below this, a lazy solve that needs hundreds of products is slower than a dense one.
 _MAX_DENSE_ENTRIES = 2**24
+# The theory does not depend on N.
+THEORY_AXES = [name for name in AXES if name != "n_features"]
 
 Rule = Callable[[Population, float, float, str], Any]
 Repeats = int | Mapping[int, int] | Callable[[int], int]
@@ -111,9 +117,11 @@ def points(grid: Grid, shapes: Shapes) -> list[GridPoint]:
     """List the points of the grid, in its order."""
 
     @cache
-    def by_rule(name: str, alpha: float, sigma: float, slack: str) -> float:
-        shape = _ensembles.theory_shape(shapes[name]) or shapes[name]
-        c = grid["c"][0](shape, alpha, sigma, slack)
+    def by_rule(name: str, alpha: float, sigma: float, slack: str, **options: Any) -> float:
+        shape, rule = _ensembles.theory_shape(shapes[name]) or shapes[name], grid["c"][0]
+        # Where every c is as good as any other, any will do.
+        with warnings.catch_warnings(action="ignore", category=NoOptimumWarning):
+            c = rule(shape, alpha, sigma, slack, **options)
         # Seeds and stores depend on c, and the last digits of a search differ between processors.
         return float(f"{_c_value('what the rule for c returns', c):.3g}")
 
@@ -123,10 +131,17 @@ def points(grid: Grid, shapes: Shapes) -> list[GridPoint]:
         levels: dict[float, list[float]] = {}
         for c, sigma in itertools.product(grid["c"], grid["sigma"]):
             if callable(c):
-                c = by_rule(point["shape"], point["alpha"], sigma, point["slack"])
+                taken = _keyword_only(c)
+                options = {name: point[name] for name in ("penalty", *DEFAULTS) if name in taken}
+                c = by_rule(point["shape"], point["alpha"], sigma, point["slack"], **options)
             levels.setdefault(c, []).append(sigma)
         found += [({**point, "c": c}, sigmas) for c, sigmas in levels.items()]
     return found
+
+
+def _keyword_only(rule: Rule) -> list[str]:
+    parameters = inspect.signature(rule).parameters.values()
+    return [each.name for each in parameters if each.kind == each.KEYWORD_ONLY]
 
 
 def jobs(
@@ -154,17 +169,30 @@ def jobs(
 
 
 def predictions(
-    points: list[GridPoint], shapes: Shapes, wanted: bool, n_threads: int | None, progress: bool
+    points: list[GridPoint],
+    shapes: Shapes,
+    wanted: bool,
+    n_threads: int | None,
+    progress: bool,
+    notes: dict[str, Any],
 ) -> pd.DataFrame:
-    """Tabulate the theory, a point at a time so that none depends on the rest of the grid."""
-    records = []
+    """Tabulate the theory, a point at a time so that none depends on the rest of the grid.
+
+    What `notes` has is not computed again, and what is computed is added to them.
+    """
+    records, blank = [], _observables.theory_columns(None, 0)
     with _progress_bar("theory", len(points), "points", progress) as bar:
         for point, sigmas in points:
-            shape = shapes[point["shape"]]
-            state = _observables.predict(shape, point, n_threads=n_threads) if wanted else None
+            rows = [{**point, "sigma": sigma} for sigma in sigmas]
+            rows = [{name: row[name] for name in THEORY_AXES} for row in rows]
+            keys = [f"theory at {encode(row)}" for row in rows]
+            if wanted and not all(key in notes for key in keys):
+                state = _observables.predict(shapes[point["shape"]], point, n_threads=n_threads)
+                for key, sigma in zip(keys, sigmas, strict=True) if state else ():
+                    notes[key] = _observables.theory_columns(state, sigma)
             records += [
-                {**point, "sigma": sigma} | _observables.theory_columns(state, sigma)
-                for sigma in sigmas
+                row | {name: float(notes.get(key, blank).get(name, math.nan)) for name in blank}
+                for row, key in zip(rows, keys, strict=True)
             ]
             bar.update()
-    return pd.DataFrame(records).drop(columns="n_features", errors="ignore")
+    return pd.DataFrame(records)

@@ -1,6 +1,5 @@
-"""The progress bar, and its estimate of the time that remains."""
+"""The estimate of a study's remaining time, which its progress bar shows."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,21 +8,6 @@ import numpy as np
 from tqdm import tqdm
 
 from softmanifold.runner._job import Job
-
-
-def progress_bar(title: str, total: int, unit: str, shown: bool, done: int = 0) -> "tqdm[Any]":
-    """Return a bar on standard error, which appears only if the work takes a while."""
-    # A log file would keep every redrawing of the bar. A terminal or a notebook keeps the last.
-    shown = shown and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    return tqdm(
-        desc=title,
-        total=total,
-        initial=done,
-        unit=f" {unit}",
-        delay=0.5,
-        miniters=1,
-        disable=not shown,
-    )
 
 
 class Forecast:
