@@ -108,7 +108,7 @@ def test_sets_are_matched_and_say_so(monkeypatch):
     assert seen[::8] == [((8, 6, 8), 30, (1, 2, 3), 0, 2)] * 8
     assert str(result.matched) == (
         "Every set is measured on the same 3 manifolds, with 6 to 8 samples each and 30 features, "
-        "at rank 0, 2 manifolds at a time for the joint measures."
+        "at rank 0; the joint measures take 2 at a time."
     )
     assert result.notes == ("Manifolds 0, 4 are left out: not every set has them.",)
     fewer = sm.compare(sets, subsample=7, n_features=20, over="trials", **CAPACITY)

@@ -17,7 +17,8 @@ _MARKERS = "os^Dv<>"
 def comparison(result: Intervals, ax: Axes | None = None, *, y: str | None = None) -> Axes:
     """Plot one measure of each set, with its interval, its shuffled null and its recordings.
 
-    A recording has the same marker and place beside every set. Lines join only ordered sets.
+    A recording has the same marker and place beside every set, hollow for its shuffles. With one
+    recording, a grey band holds 95% of the shuffles. Lines join only ordered sets.
 
     Parameters
     ----------
@@ -32,19 +33,21 @@ def comparison(result: Intervals, ax: Axes | None = None, *, y: str | None = Non
     ax, count = _canvas.axes(ax), len(result.names)
     rows = np.array([row[2:8] for row in result._table if row.measure == y])
     value, low, high, null, null_low, null_high = np.where(np.isfinite(rows), rows, np.nan).T
-    points = np.reshape([row.value for row in result._recordings if row.measure == y], (-1, count))
-    x, line = np.arange(count), "-" if result.ordered else "none"
+    points = np.reshape([row[3:] for row in result._recordings if row.measure == y], (-1, count, 2))
+    x, line, paired = np.arange(count), "-" if result.ordered else "none", len(points)
     if np.isfinite(null).any():
-        ax.bar(x, null_high - null_low, 0.7, null_low, color="0.88", zorder=0)
         ax.hlines(null, x - 0.35, x + 0.35, color="0.5", linewidth=1, label="shuffled labels")
         ax.use_sticky_edges = False
-    if (paired := len(points)) > 1:
+        if paired == 1:
+            ax.bar(x, null_high - null_low, 0.7, null_low, color="0.88", zorder=0)
+    if paired > 1:
         shifts = np.linspace(0.1, 0.3, paired) * (not result.ordered)
         for index, (own, color) in enumerate(zip(points, _canvas.colors(paired), strict=True)):
-            style: dict[str, Any] = {"marker": _MARKERS[index % len(_MARKERS)], "color": color}
-            if paired <= len(_MARKERS):
-                style["label"] = f"recording {index + 1}"
-            ax.plot(x + shifts[index], own, linestyle=line, linewidth=0.6, markersize=4, **style)
+            label = f"recording {index + 1}" if paired <= len(_MARKERS) else ""
+            style: dict[str, Any] = {"marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+            at = x + shifts[index]
+            ax.plot(at, own[:, 0], linestyle=line, linewidth=0.6, color=color, label=label, **style)
+            ax.plot(at, own[:, 1], linestyle="none", color="0.6", fillstyle="none", **style)
     style = {"color": "black", "linestyle": line, "markersize": 5, "capsize": min(4, 60 / count)}
     label = f"{LEVEL:.0%} interval over {result.over.replace('neurons', 'neurons and trials')}"
     _canvas.measured(ax, x, value, np.abs([value - low, high - value]), label=label, **style)

@@ -148,17 +148,26 @@ class Experiment:
         self._sources = [source for own in zip(*matched, strict=True) for source in own]
         self._check_halves(method.over)
         try:
-            self.method, bounds = method.fitted(self._sources, runtime)
+            self.method = method.fitted(self._sources, runtime)
         except CollapseError as error:
             raise ValueError(
                 f"rank={method.rank} would leave almost nothing of a centre in one of the sets; "
                 f"the largest rank below it that does not is {error.largest_rank}"
             ) from None
-        labels = [f"{name!r}{place}" for name in sets for place in places]
-        if any(bounds):
-            self._doubts.append(
-                f"The joint capacity of {listed(list(itertools.compress(labels, bounds)))} is only "
-                "an upper bound: many dichotomies fail even with all the features."
+        self._check_bounds([f"{name!r}{place}" for name in sets for place in places], runtime)
+
+    def _check_bounds(self, labels: list[str], runtime: Runtime) -> None:
+        method, bounds, nulls = self.method, [], []
+        for label, source in zip(labels, self._sources, strict=True):
+            part = source.draw(0)
+            bounds += [label] * method.is_bound(part, runtime)
+            nulls += [label] * (method.shuffle and method.is_bound(part.shuffled(0), runtime))
+        reason = "is only an upper bound, and its geometry means little: many dichotomies fail"
+        if bounds:
+            self._doubts.append(f"The joint capacity of {listed(bounds)} {reason}.")
+        if nulls:
+            self._notes.append(
+                f"With shuffled labels, the joint capacity of {listed(nulls)} {reason}."
             )
 
     def _check_halves(self, over: str) -> None:

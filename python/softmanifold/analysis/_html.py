@@ -28,7 +28,6 @@ h2 { margin-top: 2rem; border-bottom: 1px solid #ccc }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { text-align: left; vertical-align: top; padding: .15rem 1.2rem .15rem 0 }
 thead th { border-bottom: 1px solid #888; vertical-align: bottom }
-thead + tbody td { white-space: nowrap }
 tbody th { font-weight: 600 }
 .answer { font-size: 1.2em; background: #eef5fb; border-left: 4px solid #0072b2;
           padding: .6rem .8rem }
@@ -39,8 +38,9 @@ figure { margin: 0; max-width: 36rem }
 img { width: 100% }
 figcaption, footer, .small { color: #555; font-size: 13px }
 footer { margin-top: 2rem }
-details { border-top: 1px solid #ddd }
+details { margin-top: .5rem; border-top: 1px solid #ddd }
 summary { cursor: pointer; padding: .5rem 0; font-weight: 600 }
+@media (min-width: 40rem) { thead + tbody td { white-space: nowrap } tbody th { min-width: 6em } }
 @media (max-width: 40rem) { table { font-size: 13px } th, td { padding-right: .6rem } }
 </style>"""
 # Text stays text, so that the reader's fonts show any script; the salt makes the bytes repeat.

@@ -124,7 +124,7 @@ class Matched:
 
         where = "Within each recording, every" if len(self.n_manifolds) > 1 else "Every"
         rank = "" if self.rank is None else f", at rank {self.rank}"
-        subset = f", {self.subset} manifolds at a time for the joint measures" * bool(self.subset)
+        subset = f"; the joint measures take {self.subset} at a time" * bool(self.subset)
         return (
             f"{where} set is measured on the same {span(*self.n_manifolds)} manifolds, with "
             f"{span(self.fewest_samples, self.most_samples)} samples each and "

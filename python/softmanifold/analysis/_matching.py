@@ -28,6 +28,10 @@ class Part(NamedTuple):
         """The same, as `Samples`."""
         return Samples(self.X, np.repeat(self.names, self.counts))
 
+    def shuffled(self, seed: int) -> "Part":
+        """Deal the samples to the manifolds at random."""
+        return self._replace(X=np.random.default_rng(seed).permutation(self.X))
+
     @property
     def blocks(self) -> list[Block]:
         """Each manifold's rows."""

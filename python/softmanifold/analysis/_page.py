@@ -65,8 +65,9 @@ def _side_by_side(analyses: _report.Named, ordered: bool) -> Iterator[str]:
         for y, it in QUANTITIES.items()
         if has_joint or y not in JOINT_ONLY
     )
-    controls = _report.controls(analyses)
-    yield f'<div class="plots">{figures(dict([first]))}{grid(controls) if controls else ""}</div>'
+    yield figures(dict([first]))
+    if controls := _report.controls(analyses):
+        yield grid(controls)
     yield folded("The other measures", [figures(dict(others))])
     yield tag("h2", "Each data set")
 

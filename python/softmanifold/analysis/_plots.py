@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from softmanifold.analysis._record import CAPACITIES, JOINT_ONLY, QUANTITIES, An
 from softmanifold.analysis._time_course import time_course
 
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
-_BOUND = "joint, upper bound"
+_BOUND = ", upper bound"
 _MOST_NAMES = 45
 
 
@@ -56,13 +55,17 @@ def layers(
         time_course(ax, times, dict(zip(result, series, strict=True)), QUANTITIES[y].label)
         return _finish(ax, ax.get_xlabel(), ax.get_ylabel())
     dot = "o-" if _checks.flag("ordered", ordered) else "o"
-    for label, color in zip(series[0], itertools.cycle(_canvas.colors(7))):
-        values, errors = np.array([each[label] for each in series]).T
-        if np.isfinite(values).any():
-            marker = "v" if label.endswith("upper bound") else dot
-            style = {"fmt": marker, "linewidth": 1, "color": color, "label": label}
-            style["markerfacecolor"] = "white" if "shuffled" in label else color
-            _canvas.measured(ax, np.arange(len(values)), _finite(values), errors, **style)
+    kinds = list(dict.fromkeys(label.removesuffix(_BOUND) for label in series[0]))
+    colors = dict(zip(kinds, _canvas.colors(len(kinds)), strict=True))
+    lines = {label: np.array([each[label] for each in series]).T for label in series[0]}
+    lines = {label: line for label, line in lines.items() if np.isfinite(line[0]).any()}
+    for index, (label, (values, errors)) in enumerate(lines.items()):
+        color = colors[label.removesuffix(_BOUND)]
+        style = {"fmt": "v" if label.endswith(_BOUND) else dot, "linewidth": 1, "color": color}
+        style |= {"markerfacecolor": "white" if "shuffled" in label else color, "label": label}
+        # Dots that no line tells apart stand side by side.
+        x = np.arange(len(values)) + 0.07 * (index - (len(lines) - 1) / 2) * (not ordered)
+        _canvas.measured(ax, x, _finite(values), errors, **style)
     name_ticks(ax, result)
     ax.set_xlim(-0.5, len(result) - 0.5)
     _from_zero(ax)
@@ -80,7 +83,7 @@ def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
         "mean field": analysis._holder(y),
         "shuffled labels": analysis.shuffled,
         "equal sample counts": analysis.subsampled,
-        _BOUND: joint if is_bound and y in CAPACITIES else None,
+        f"joint{_BOUND}": joint if is_bound and y in CAPACITIES else None,
     }
     found = {
         label: (getattr(part, y, np.nan), getattr(part, f"{y}_stderr", np.nan))
@@ -92,7 +95,7 @@ def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
     }.items():
         pair = tuple(getattr(control, f"joint_{y}{end}", np.nan) for end in ("", "_stderr"))
         is_bound = bool(control and control.joint_hard_is_bound)
-        for end, is_shown in {"": not is_bound, ", upper bound": is_bound}.items():
+        for end, is_shown in {"": not is_bound, _BOUND: is_bound}.items():
             found[f"joint, {label}{end}"] = (pair[0], pair[1]) if is_shown else (np.nan, np.nan)
     return found
 

@@ -44,9 +44,9 @@ class Method:
         """Return whether any of the measures comes from this source."""
         return any(COMPARED[name].source == source for name in self.measures)
 
-    def fitted(self, sources: list[Source], runtime: Runtime) -> tuple["Method", list[bool]]:
-        """Choose one rank and one subset for all. Also return whose capacity is only a bound."""
-        rank, subset, half, bounds = None, None, None, [False] * len(sources)
+    def fitted(self, sources: list[Source], runtime: Runtime) -> "Method":
+        """Choose one rank and one size of subset for all."""
+        rank, subset, half = None, None, None
         if self.needs("mean field"):
             parts = (source.draw(0) for source in sources)
             rank = min(
@@ -55,24 +55,26 @@ class Method:
             )
         if self.needs("joint"):
             subset = self._size((source.draw(0) for source in sources), self.subset, runtime)
-            probing = Settings(0, _PROBING, runtime, geometry=False)
-            for place, source in enumerate(sources):
-                size = min(subset or len(source.counts), len(source.counts))
-                bounds[place] = self._joint(source.draw(0), probing).measure(size).hard_is_bound
             if self.over == "neurons":
                 with contextlib.suppress(ValueError):  # Such a half has no interval.
                     halves = (source.draw(0, None, 0) for source in sources)
                     half = self._size(halves, "auto", runtime)
         half = min(filter(None, [half, subset]), default=None)
-        return replace(self, rank=rank, subset=subset, half_subset=half), bounds
+        return replace(self, rank=rank, subset=subset, half_subset=half)
+
+    def is_bound(self, part: Part, runtime: Runtime) -> bool:
+        """Return whether the joint capacity is wanted, and only an upper bound."""
+        if not self.needs("joint"):
+            return False
+        joint = self._joint(part, Settings(0, _PROBING, runtime, geometry=False))
+        return joint.measure(min(int(self.subset or joint.largest), joint.largest)).hard_is_bound
 
     def repeat(self, source: Source, seed: int, n_threads: int) -> dict[str, Any]:
         """Return each measure on the parts that `_inference` names; NaN on those not needed."""
         runtime, whole = Runtime(n_threads), source.draw(seed)
         found: list[dict[str, Any]] = [self.measure(whole, self.subset, seed, runtime), {}]
         if self.shuffle:
-            shuffled = whole._replace(X=np.random.default_rng(seed).permutation(whole.X))
-            found[1] = self.measure(shuffled, self.subset, seed, runtime)
+            found[1] = self.measure(whole.shuffled(seed), self.subset, seed, runtime)
 
         def piece(trials: int | None, neurons: int | None) -> dict[str, Any]:
             part = source.draw(seed, trials, neurons)
