@@ -2,8 +2,8 @@
 
 python bench/compare_coverage.py [COUNT] [CASE ...]
 
-It fails unless each capacity is covered 92 to 99% of the time, and a noisier area is found. Intervals
-over trials alone are meant to err wide, and have no upper limit.
+It fails unless each capacity is covered 92 to 99% of the time, and a noisier area is found.
+Intervals over trials alone are meant to err wide, and have no upper limit.
 """
 
 import sys

@@ -50,11 +50,11 @@ def test_a_noisier_area_is_found_and_told_from_its_shuffles():
 def test_the_variance_is_that_of_a_mean_over_trials_and_neurons(sizes):
     """There it is known. The set has 30 trials and 60 neurons, of which 20 and 40 are matched."""
     generator, variances = np.random.default_rng(0), []
-    for _ in range(100):
+    for _ in range(30):
         shapes = [(30, 1), (1, 60), (30, 60)]
         X = 100 + sum(generator.normal(0, size, it) for size, it in zip(sizes, shapes, strict=True))
         found = []
-        for _ in range(30):
+        for _ in range(200):
             kept = generator.permutation(generator.permutation(X)[:20].T)[:40].T
             quarters = kept.reshape(2, 10, 2, 20).mean(axis=(1, 3))
             found.append([kept.mean(), np.nan, *quarters.mean(axis=0), *quarters.flat])
@@ -62,7 +62,7 @@ def test_the_variance_is_that_of_a_mean_over_trials_and_neurons(sizes):
         row = _inference.infer(np.array([[found]]), np.array([[1 / 3, 1 / 3]]), measure).intervals[
             0
         ]
-        variances.append(((row[2] - row[0]) / stats.t.ppf(0.975, 29)) ** 2)
+        variances.append(((row[2] - row[0]) / stats.t.ppf(0.975, 199)) ** 2)
     assert np.mean(variances) == pytest.approx(np.square(sizes) @ [1 / 30, 1 / 60, 1 / 1800], 0.15)
 
 

@@ -39,13 +39,16 @@ def test_the_terms_have_no_bias():
     b, a = SCALES**2
     expected = {
         "signal": DELTA @ DELTA / a.sum(),
-        "dimension": a.sum() ** 2 / (a @ a),
         "signal_noise_overlap": DELTA**2 @ (a + b / 5) / a.sum() ** 2,
         "noise_noise_overlap": a @ b / a.sum() ** 2,
         "bias": b.sum() / a.sum() - 1,
     }
     for name, value in expected.items():
         assert np.mean([getattr(each, name)[1, 0] for each in found]) == pytest.approx(value, 0.1)
+    # The dimension has its noisy term below the line.
+    assert np.mean([1 / x.dimension[1, 0] for x in found]) == pytest.approx(
+        a @ a / a.sum() ** 2, 0.1
+    )
 
 
 def test_digits_are_as_confusable_as_learning_finds_them():

@@ -33,7 +33,7 @@ def results():
 
 
 def assert_same(found, expected):
-    assert isinstance(expected, type(found)) or isinstance(expected, np.generic)
+    assert isinstance(expected, type(found) | np.generic)
     if dataclasses.is_dataclass(expected):
         assert_same(vars(found), vars(expected))
     elif isinstance(expected, dict):
@@ -52,7 +52,8 @@ def test_a_result_comes_back_whole(results, kind, tmp_path):
     document = json.loads(path.read_text(), parse_constant=pytest.fail)
     assert (document["format"], document["version"]) == ("softmanifold-result", 1)
     assert document["kind"] == kind
-    assert type(found := sm.load(path)) is type(results[kind])
+    found = sm.load(path)
+    assert type(found) is type(results[kind])
     assert_same(found, results[kind])
 
 

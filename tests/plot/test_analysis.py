@@ -129,10 +129,10 @@ def test_a_comparison_shows_its_points_intervals_and_nulls(ax, ordered):
     options = {"measures": "mean_field_capacity", "repeats": 4, "n_draws": 8, "n_threads": 1}
     result = sm.compare(sets, ordered=ordered, **options)
     sm.plot.comparison(result, ax)
-    nulls, intervals = ax.containers
-    assert [bar.get_y() for bar in nulls] == result.table["shuffled_low"].tolist()
+    (intervals,) = ax.containers
     limits = np.array(intervals.lines[2][0].get_segments())[..., 1]
     np.testing.assert_allclose(limits, result.table[["low", "high"]])
-    points = [y for line in ax.lines[:4] for y in line.get_ydata()]
-    assert points == result.recordings["value"].tolist()
+    for first, column in enumerate(["value", "shuffled"]):
+        points = [y for line in ax.lines[first:8:2] for y in line.get_ydata()]
+        assert points == result.recordings[column].tolist()
     assert any(line.get_linestyle() == "-" for line in ax.lines) == ordered

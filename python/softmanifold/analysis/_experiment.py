@@ -166,9 +166,7 @@ class Experiment:
         if bounds:
             self._doubts.append(f"The joint capacity of {listed(bounds)} {reason}.")
         if nulls:
-            self._notes.append(
-                f"With shuffled labels, the joint capacity of {listed(nulls)} {reason}."
-            )
+            self._notes.append(f"The shuffled joint capacity of {listed(nulls)} {reason}.")
 
     def _check_halves(self, over: str) -> None:
         source = self._firsts[0]

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from softmanifold._base._checks import Floats
 from softmanifold._base._text import printable
 
-MOST_NAMES = 60
+# The most names along a plot's width, and along each side of a square.
+_MOST_NAMES = {False: 60, True: 40}
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_NAME = 22
 # Names lie flat while they have at most this many characters in all.
@@ -26,7 +27,7 @@ _NAME_SIZE = np.array([0.3, 0.055])
 def name_ticks(ax: Axes, names: Iterable[object], both: bool = False) -> None:
     """Write names under the x axis, or along both; of too many, every second or third."""
     texts = [printable(name, _LONGEST_NAME) for name in names]
-    places = np.arange(0, len(texts), -(-len(texts) // MOST_NAMES))
+    places = np.arange(0, len(texts), -(-len(texts) // _MOST_NAMES[both]))
     texts, style = [texts[place] for place in places], dict(_LITERAL)
     if len(texts) > 16:
         style["fontsize"] = min(7, 210 / len(texts) if both else 320 / len(texts))
@@ -59,7 +60,7 @@ def name_outliers(ax: Axes, names: NDArray[Any], x: Floats, y: Floats, odd: Floa
             continue
         point = to_shares.transform((x[mu], y[mu]))
         inward = np.where(point > 0.5, -1, 1)
-        place = point + inward * [0.05, 0]
+        place = point + inward * [0.04, 0.09]
         while (np.abs(taken - place) < _NAME_SIZE).all(axis=1).any():
             place[1] += inward[1] * _NAME_SIZE[1] / 4
         taken = np.vstack([taken, place])
@@ -71,6 +72,8 @@ def name_outliers(ax: Axes, names: NDArray[Any], x: Floats, y: Floats, odd: Floa
             ha="left" if inward[0] > 0 else "right",
             va="center",
             fontsize="small",
+            zorder=5,
+            bbox={"facecolor": "white", "linewidth": 0, "alpha": 0.8, "pad": 1},
             arrowprops={"arrowstyle": "-", "color": "0.5", "linewidth": 0.6},
             **_LITERAL,
         )

@@ -18,6 +18,8 @@ from softmanifold.analysis._time_course import time_course
 _GRID = {"alpha": r"load $\alpha = P/N$", "c": "penalty $c$", "sigma": r"noise $\sigma$"}
 _BOUND = ", upper bound"
 _MOST_NAMES = 45
+# Capacities that span more than this factor get a logarithmic axis.
+_WIDE = 30
 
 
 def layers(
@@ -113,7 +115,10 @@ def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
                 ax, np.arange(len(order)), _finite(values), errors, color=color, label=kind
             )
             ax.axhline(getattr(result.capacity, kind), color=color, linewidth=1)
-    _from_zero(ax)
+    if 0 < _WIDE * ax.dataLim.minposy < ax.dataLim.ymax:
+        ax.set_yscale("log")
+    else:
+        _from_zero(ax)
     with np.errstate(divide="ignore", invalid="ignore"):
         odd = oddness(np.log(each.hard), each.hard_stderr / each.hard)
     name_outliers(ax, each.name, np.argsort(order).astype(float), each.hard, odd)
