@@ -77,7 +77,7 @@ def main():
     for ax, quantity in zip(
         axes.flat, ["hard", "radius", "dimension", "axis_alignment"], strict=True
     ):
-        sm.plot.layers(results, ax, y=quantity)
+        sm.plot.layers(results, ax, y=quantity, ordered=True)
     figure.savefig(options.output, dpi=80)
 
 

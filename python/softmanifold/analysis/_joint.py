@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, product
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,6 +106,8 @@ class JointCapacity:
     center_axis_alignment: float
     center_axis_alignment_stderr: float
     anchor_centers: Floats = field(compare=False, repr=False)
+
+    _axes: ClassVar = {"": "PN"}
 
 
 def joint_capacity(
@@ -329,11 +332,10 @@ class Joint:
         )
 
 
-def measure_together(sets: list[Joint]) -> dict[Joint, JointCapacity]:
-    """Measure sets that have the same settings; with "auto", at one size that suits them all."""
+def shared_size(sets: list[Joint]) -> int | None:
+    """Return the size that suits several sets under "auto"; otherwise each has its own."""
     is_shared = len(sets) > 1 and sets[0]._settings.subset == "auto"
-    size = min(each.own_size() for each in sets) if is_shared else None
-    return {each: each.measure(size) for each in sets}
+    return min(each.own_size() for each in sets) if is_shared else None
 
 
 def _are_bounds(failures: tuple[int, int, int]) -> tuple[bool, bool]:

@@ -93,13 +93,13 @@ class Population:
         """Describe the centres that repeat, and those at the origin."""
         found = []
         if self.twins:
-            pairs = _listed([f"{name(first)} and {name(second)}" for first, second in self.twins])
+            pairs = listed([f"{name(first)} and {name(second)}" for first, second in self.twins])
             found.append(
                 f"Manifolds {pairs} have almost the same centre. If one is a copy, remove it: the "
                 "theory counts the two as independent."
             )
         if self.at_origin.any():
-            names = _listed([name(mu) for mu in np.flatnonzero(self.at_origin).tolist()])
+            names = listed([name(mu) for mu in np.flatnonzero(self.at_origin).tolist()])
             found.append(
                 f"The centre of manifold {names} lies at or very near the origin. The radius is in "
                 "units of the centre's length, and means little there."
@@ -173,6 +173,16 @@ def prepare(
     return Population(hulls, unit, origin, directions, summary, norms / typical, twins, dims)
 
 
+def prepare_up_to(
+    blocks: Sequence[Block], origin: Floats | None, rank: int, runtime: Runtime
+) -> Population:
+    """Return the population at `rank`, or at the largest below it that collapses no centre."""
+    try:
+        return prepare(blocks, origin, rank, runtime)
+    except _centers.CollapseError as error:
+        return prepare(blocks, origin, error.largest_rank, runtime)
+
+
 def _sampling_noise(
     blocks: Sequence[Block], means: Floats, unit: float, n_threads: int, axes: Floats
 ) -> Floats:
@@ -185,20 +195,7 @@ def _sampling_noise(
     return np.asarray(np.mean(sums / divisors[:, np.newaxis], axis=0))
 
 
-def participation_ratio(X: Data, unit: float) -> float:
-    """Return (Σλ)² / Σλ² for the covariance of the rows, from the smaller of its two Grams."""
-    mean = X.mean(axis=0, dtype=np.float64)
-    size = min(X.shape)
-    gram = np.zeros((size, size))
-    step = max(2048, (1 << 20) // size)
-    for start in range(0, max(X.shape), step):
-        run = slice(start, start + step)
-        strip = X[run] - mean if size == X.shape[1] else (X[:, run] - mean[run]).T
-        strip /= unit
-        gram += strip.T @ strip
-    return float(np.trace(gram) ** 2 / np.vdot(gram, gram)) if np.trace(gram) > 0 else 0.0
-
-
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """Join the first few names, and count the rest."""
     more = f" (and {len(names) - _MOST_NAMED} more)" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more
