@@ -21,7 +21,9 @@ option(CMAKE_UNITY_BUILD "Compile each directory of cpp/ as one unit" ON)
 
 set(flags_generic "")
 set(flags_avx2 -mavx2 -mfma)
-set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq)
+# Without VL, GCC moves scalars through whole 512-bit registers and may leave them dirty, which
+# slows every later call into libm.
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 warns inside its own avx512fintrin.h.
   list(APPEND flags_avx512 -Wno-maybe-uninitialized -Wno-uninitialized)

@@ -14,11 +14,11 @@ import numpy as np
 from matplotlib import pyplot
 from PIL import Image
 
-# The ResNet example needs PyTorch and a download, and is a program of its own.
+# The examples on networks need PyTorch and a download, and are programs of their own.
 SCRIPTS = {
     path.stem: path
     for path in sorted(Path(__file__).parent.glob("*.py"))
-    if path.stem not in ("draw", "resnet_layers")
+    if path.stem not in ("draw", "distilgpt2_words", "resnet_layers")
 }
 STYLE = {
     "figure.constrained_layout.use": True,

@@ -7,8 +7,8 @@ import warnings
 import click
 import pytest
 from click.testing import CliRunner
-from softmanifold.runner._progress import progress_bar
 
+from softmanifold._base._progress import progress_bar
 from softmanifold.cli import _program, main
 
 
