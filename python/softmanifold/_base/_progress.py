@@ -1,13 +1,16 @@
 """The progress bar."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 def progress_bar(title: str, total: int, unit: str, shown: bool, done: int = 0) -> "tqdm[Any]":
     """Return a bar on standard error, which appears only if the work takes a while."""
+    from tqdm import tqdm
+
     # A log file would keep every redrawing of the bar. A terminal or a notebook keeps the last.
     shown = shown and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     return tqdm(
