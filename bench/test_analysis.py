@@ -163,7 +163,7 @@ THREADED = {"the hard capacity only, 200 draws": hard_only, "`sm.analyze` at its
 def test_two_threads(race, name):
     run = partial(THREADED[name], population())
     ours = partial(run, n_threads=2)
-    race(f"Two threads on {name}", ours, {"one thread": run}, **JUDGE, at_least=1.6)
+    race(f"Two threads on {name}", ours, {"one thread": run}, **JUDGE, at_least=1.7)
 
 
 def joint(X, groups, n_draws):
