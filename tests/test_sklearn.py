@@ -11,9 +11,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from tqdm import tqdm
 
 import softmanifold as sm
 from slack_choice import augmented_digits, rare_views
+from softmanifold._base import _progress
 from softmanifold.sklearn import ManifoldSVC, ManifoldSVCCV
 
 RNG = np.random.default_rng(0)
@@ -156,6 +158,15 @@ def test_manifold_slack_is_chosen_where_the_worst_sample_counts():
     pipeline = make_pipeline(StandardScaler(), ManifoldSVCCV([0.01, 0.1, 1], scoring="manifold"))
     with sklearn.config_context(enable_metadata_routing=True):
         assert pipeline.fit(*train[:2], groups=train[2])[-1].slack_ == "manifold"
+
+
+@pytest.mark.parametrize(("progress", "is_terminal"), [(True, True), (True, False), (False, True)])
+def test_progress_counts_the_paths_in_a_terminal(monkeypatch, capsys, progress, is_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.setattr(_progress, "tqdm", lambda **settings: tqdm(**settings | {"delay": 0}))
+    ManifoldSVCCV(1, cv=2, progress=progress).fit(X, GROUPS % 3, GROUPS)
+    # Two folds, three kinds of slack and three classes.
+    assert ("18/18" in capsys.readouterr().err) == (progress and is_terminal)
 
 
 def test_folds_that_did_not_converge_give_one_warning():

@@ -189,6 +189,8 @@ class ManifoldSVCCV(_Estimator):
         Count the misclassified samples, or the manifolds with any.
     seed : int
         Of the folds.
+    progress : bool
+        Whether to show a progress bar in a terminal or a notebook.
     penalty, fit_intercept, tol, max_iter, n_threads
         As for `ManifoldSVC`.
 
@@ -213,6 +215,7 @@ class ManifoldSVCCV(_Estimator):
         cv: Any = 5,
         scoring: str = "sample",
         seed: int = 0,
+        progress: bool = False,
         penalty: str = "l2",
         fit_intercept: bool = True,
         tol: float = DEFAULT_TOL,
@@ -224,6 +227,7 @@ class ManifoldSVCCV(_Estimator):
         self.cv = cv
         self.scoring = scoring
         self.seed = seed
+        self.progress = progress
         self.penalty = penalty
         self.fit_intercept = fit_intercept
         self.tol = tol
@@ -236,7 +240,9 @@ class ManifoldSVCCV(_Estimator):
             splits = _cross_validation.folds(task, 5 if self.cv is None else self.cv, self.seed)
         else:
             splits = check_cv(self.cv).split(task.samples.X, task.codes, task.samples._index)
-        best = _cross_validation.choose(task, splits, self.c, self.slack, self.scoring, **options)
+        best = _cross_validation.choose(
+            task, splits, self.c, self.slack, self.scoring, self.progress, **options
+        )
         self.c_, self.slack_, self.cv_results_ = best.c, best.slack, best.candidates
         self.cv_error_, self.cv_error_stderr_ = best.error, best.error_stderr
         return {"c": best.c, "slack": best.slack}

@@ -91,6 +91,23 @@ def test_rows_without_a_prediction_are_counted():
     assert "no prediction for 2 rows" in result.stderr
 
 
+@pytest.mark.parametrize("last", ["Total,20,8", "Mean,5,2"])
+def test_a_row_of_totals_is_pointed_out(last):
+    text = "name,a,b\np,2,1\nq,4,1\nr,6,3\ns,8,3\n"
+    assert "line 6 looks like a row of totals or means" in run(text + last).stderr
+    assert run(text + "t,20,7").stderr == ""
+
+
+def test_names_in_another_letter_case_are_found_among_other_columns():
+    result = run("NAME,B,TRIAL,A\np,0,7,1\nq,1,8,0\n")
+    assert printed(result)["field"].tolist() == [1.5, -1.5]
+    assert "regardless of letter case" in result.stderr
+
+
+def test_a_faulty_feature_is_not_offered_another_use():
+    assert run("a,b\n1,0\n1,high\n", code=1).stderr.endswith("'high' is not a number\n")
+
+
 def test_names_are_not_run_as_formulas():
     sm.Classifier([1], classes=("=1+1", "@b")).save("model.json")
     table = printed(run("group,a\n+g,-1\n"))

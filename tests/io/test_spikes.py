@@ -149,3 +149,6 @@ def test_conversion_factors_apply(tmp_path):
         file.add_trial(start, start + 1, object=name)
     samples = sm.io.read_samples(save(tmp_path / "gains.nwb", file), group="object").samples
     assert np.array_equal(samples.X, counts * [0.5, 1, 4] + 3)
+    # The groups of the electrodes are not those of the trials.
+    with pytest.raises(ValueError, match=r"trials/object.*use group="):
+        sm.io.read_samples(tmp_path / "gains.nwb")

@@ -58,6 +58,7 @@ from softmanifold.svm._task import Task, joined
     help="What --cv counts: misclassified samples, or manifolds with any.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the folds.")
+@click.option("--progress/--no-progress", default=True, help="Show a bar for --cv in a terminal.")
 @click.option(
     "--penalty", type=click.Choice(["l2", "l1"]), default="l2", help="Squared or plain slacks."
 )
@@ -87,7 +88,13 @@ from softmanifold.svm._task import Task, joined
 )
 @_options.as_json
 def fit(
-    file: str, positive: str | None, cv: bool, output: str | None, as_json: bool, **options: Any
+    file: str,
+    positive: str | None,
+    cv: bool,
+    progress: bool,
+    output: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Train a linear classifier on the labelled manifolds in FILE, and save it.
 
@@ -111,7 +118,7 @@ def fit(
     places = {name: place for place, name in enumerate(classes)}
     codes = np.array([places[label] for label in dataset.labels.values()])
     task = Task(dataset.samples, codes[dataset.samples._index], classes)
-    choice = _choose(task, options, **search) if cv else None
+    choice = _choose(task, options, progress, **search) if cv else None
     options |= {"c": choice.c, "slack": choice.slack} if choice else {}
     solutions = task.train(**options)
 
@@ -134,12 +141,12 @@ def _is_given(option: str) -> bool:
 
 
 def _choose(
-    task: Task, options: dict[str, Any], folds: int, scoring: str, seed: int
+    task: Task, options: dict[str, Any], progress: bool, folds: int, scoring: str, seed: int
 ) -> _cross_validation.Choice:
     free: dict[str, Any] = {"c": None, "slack": _cross_validation.SLACKS}
     settings = options | {name: value for name, value in free.items() if not _is_given(name)}
     splits = _cross_validation.folds(task, folds, seed)
-    return _cross_validation.choose(task, splits, scoring=scoring, **settings)
+    return _cross_validation.choose(task, splits, scoring=scoring, progress=progress, **settings)
 
 
 def _conclude(status: str, converged: bool, fit_intercept: bool, n_classes: int) -> None:

@@ -43,7 +43,7 @@ def result(classifier: Classifier, rows: Records, table: pd.DataFrame) -> dict[s
     wanted, found = (set(map(fold, each.feature_names or ())) for each in (classifier, rows))
     return {
         "n_samples": len(table),
-        "n_features": rows.X.shape[1],
+        "n_features": classifier.weights.shape[-1],
         "by_name": bool(wanted & found),
         "classes": classifier.classes,
         "counts": [counts[name] for name in classifier.classes],

@@ -41,6 +41,19 @@ def constant_features(samples: Samples) -> NDArray[np.intp]:
     return np.flatnonzero((X.min(axis=0) == X.max(axis=0)) & (len(X) >= _FEWEST_CONSTANT))
 
 
+def totals(records: Records, use: str) -> Iterator[str]:
+    """Point out a table's last row if it sums up the others. `use` is what it is taken for."""
+    X = records.X
+    if not records.feature_names or len(X) < _FEWEST_TO_TOTAL:
+        return
+    with np.errstate(over="ignore", invalid="ignore"):
+        rows = X[:-1].sum(axis=0) / np.array([[1], [len(X) - 1]])
+        errors, sizes = np.abs(X[-1] - rows).max(axis=1), np.abs(rows).max(axis=1)
+    # A spreadsheet saves the digits that it shows, but a mean is far nearer than a sample.
+    if np.any(errors < 0.01 * sizes) and np.ptp(X[:-1], axis=0).max() > 10 * errors.min():
+        yield f"{records.place(-1)} looks like a row of totals or means, but is {use}"
+
+
 def _indices(records: Records, samples: Samples) -> Iterator[str]:
     """Find whole numbers whose order has a chance below about 1% among N measurements."""
     X, index = samples.X, samples._index
@@ -97,13 +110,8 @@ def _slips(what: str, vector: NDArray[Any]) -> Iterator[str]:
 def _stray_samples(records: Records, samples: Samples) -> Iterator[str]:
     X, index, counts = samples.X, samples._index, samples.counts
     is_single = counts[index] == 1
-    if records.feature_names and len(X) >= _FEWEST_TO_TOTAL and is_single[-1]:
-        with np.errstate(over="ignore", invalid="ignore"):
-            rows = X[:-1].sum(axis=0) / np.array([[1], [len(X) - 1]])
-            errors, sizes = np.abs(X[-1] - rows).max(axis=1), np.abs(rows).max(axis=1)
-        # A spreadsheet saves the digits that it shows, but a mean is far nearer than a sample.
-        if np.any(errors < 0.01 * sizes) and np.ptp(X[:-1], axis=0).max() > 10 * errors.min():
-            yield f"{records.place(-1)} looks like a row of totals or means, but is a manifold"
+    if is_single[-1]:
+        yield from totals(records, "a manifold")
     if np.median(counts) >= 3 and len(single := np.flatnonzero(is_single)):
         found = (f"{show(samples.groups.item(row))} at {records.place(row)}" for row in single)
         yield f"among larger manifolds, these have only one sample: {listing(found, limit=6)}"

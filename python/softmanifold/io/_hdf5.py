@@ -17,13 +17,16 @@ from softmanifold.io._variables import Variable
 # Such a dataset can name any file on the machine, and a missing source reads as zeros.
 _OUTSIDE = "keeps its values in other files, or is a link that leads nowhere"
 _PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned")
+# NWB requires this column of references, whose name would pass for that of the samples' groups.
+_ELECTRODE_GROUPS = "general/extracellular_ephys/electrodes/group"
 
 
 def read(path: Path, options: Options) -> Records | list[Records]:
     """Read a file, loading only the datasets that are used."""
     with contextlib.ExitStack() as stack:
         with decoding("it as HDF5"):
-            variables = list(walk(stack.enter_context(h5py.File(path, "r"))))
+            found = walk(stack.enter_context(h5py.File(path, "r")))
+            variables = [each for each in found if each.name != _ELECTRODE_GROUPS]
         if _spikes.are_wanted(variables, options):
             return _spikes.read(path, variables, options)
         return _arrays.read(variables, options)

@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from softmanifold._base import _checks, _windows
 from softmanifold.io import _isolation
 from softmanifold.io._dataset import Dataset, Records, assemble, usable
-from softmanifold.io._doubts import doubts
+from softmanifold.io._doubts import doubts, totals
 from softmanifold.io._names import FORMATS
 from softmanifold.io._options import AXES, EXPANSION, Options, ReadError, decoding
 
@@ -137,7 +137,7 @@ def read_rows(source: Any, features: Sequence[str] | None = None, **options: Any
     checked = _checked(options | {"window": window, "features": tuple(features or ())})
     with _naming(source):
         records = usable(_read(source, checked)[0], checked)
-    for note in records.notes:
+    for note in (*records.notes, *totals(records, "taken as a sample")):
         warnings.warn(note, stacklevel=2)
     return records
 

@@ -44,7 +44,8 @@ class Columns:
         wanted = set(map(clean, options.features or ()))
         # A column of lists gives features such as "embedding[0]".
         wanted |= {name.rpartition("[")[0] for name in wanted if _LISTED.search(name)}
-        known = {column for column, name in enumerate(self.names) if name in wanted}
+        exact = {column for column, name in enumerate(self.names) if name in wanted}
+        self.known = known = exact or set(catalogue.matches(wanted))
         self.groups, self.label = catalogue.naming(options)
         self.groups = [column for column in self.groups if options.group or column not in known]
         ignored = [column for name in options.ignore for column in catalogue.every("ignore", name)]
@@ -72,7 +73,10 @@ class Columns:
         found += [f"{show(self.names[column])} is taken for classes" for column in self.classes]
         return [f"column {note} and left out" for note in found]
 
-    def not_a_feature(self, cause: str) -> OptionError:
+    def not_a_feature(self, cause: str) -> ValueError:
+        # A classifier cannot do without the columns that it names.
+        if self.known:
+            return ValueError(cause)
         if self.groups:
             return OptionError(cause, "ignore", "if this column is not a feature")
         advice = "if this column names the manifolds, and ignore it if not"

@@ -1,7 +1,7 @@
 """Chooses c and the kind of slack by the error on manifolds that were held out."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats, Integers
+from softmanifold._base._progress import progress_bar
 from softmanifold._model._classifier import Classifier
 from softmanifold._model._problem import c_values
 from softmanifold._model._solution import ConvergenceWarning, Solution
@@ -47,6 +48,7 @@ def folds(task: Task, n_folds: object, seed: object) -> Iterator[tuple[Integers,
             "cross-validation holds out whole manifolds, so each class needs at least two; "
             f"class {task.classes[sizes.argmin()]!r} has one"
         )
+    _checks.fits_in_memory(f"the rows of {n_folds} folds", 8 * n_folds * len(index))
     lots = np.random.default_rng(_checks.integer("seed", seed, minimum=0)).random(count)
     places = np.argsort(np.lexsort([lots, labels]))[index] % n_folds
     for fold in range(n_folds):
@@ -59,6 +61,7 @@ def choose(
     c: ArrayLike | None,
     slack: str | Sequence[str],
     scoring: str,
+    progress: bool,
     **options: Any,
 ) -> Choice:
     """Return the candidate with the lowest held-out error. `options` are those of `solve`."""
@@ -72,20 +75,25 @@ def choose(
     # What each manifold got wrong under each candidate, and how often it was tested.
     wrong = np.zeros((len(kinds), len(grid), task.samples.n_manifolds))
     tested = np.zeros(task.samples.n_manifolds)
-    n_folds = 0
-    gaps: list[float] = []
+    splits = list(splits)
     for train, test in splits:
-        n_folds += 1
         _check_split(task, train, test)
-        training, X = task.rows(train), task.samples.X[test]
         tested += _tally(index[test], True, len(tested), scoring)
-        for kind, tallies in zip(kinds, wrong, strict=True):
-            path = _classifiers(training.paths(grid, slack=kind, **options), gaps)
-            for classifiers, tally in zip(path, tallies, strict=True):
-                is_wrong = task.predict(classifiers, X) != task.codes[test]
-                tally += _tally(index[test], is_wrong, len(tested), scoring)
     if np.count_nonzero(tested) < 2:
         raise ValueError(f"cv must hold out two manifolds or more, got {np.count_nonzero(tested)}")
+    gaps: list[float] = []
+    n_paths, shown = (
+        len(splits) * len(kinds) * len(task.positives),
+        _checks.flag("progress", progress),
+    )
+    with progress_bar("cross-validation", n_paths, "paths", shown) as bar:
+        for train, test in splits:
+            training, X = task.rows(train), task.samples.X[test]
+            for kind, tallies in zip(kinds, wrong, strict=True):
+                path = _classifiers(training.paths(grid, slack=kind, **options), gaps, bar.update)
+                for classifiers, tally in zip(path, tallies, strict=True):
+                    is_wrong = task.predict(classifiers, X) != task.codes[test]
+                    tally += _tally(index[test], is_wrong, len(tested), scoring)
     if gaps:
         warnings.warn(
             f"{len(gaps)} solves of the cross-validation did not converge, with duality gaps of up "
@@ -105,11 +113,11 @@ def choose(
         "error_stderr": stderr.ravel(),
     }
     chosen = {name: column.item(best) for name, column in candidates.items()}
-    return Choice(**chosen, n_folds=n_folds, scoring=scoring, candidates=candidates)
+    return Choice(**chosen, n_folds=len(splits), scoring=scoring, candidates=candidates)
 
 
 def _classifiers(
-    paths: Iterable[list[Solution]], gaps: list[float]
+    paths: Iterable[list[Solution]], gaps: list[float], advance: Callable[[], object]
 ) -> Iterator[tuple[Classifier, ...]]:
     """Return each c's classifiers, and add the relative gap of any unconverged one to `gaps`."""
     # A solution holds arrays as long as the data, so only one problem's are kept at a time.
@@ -118,6 +126,7 @@ def _classifiers(
         for path in paths:
             kept.append([each.classifier for each in path])
             gaps += [each.gap / each.objective for each in path if not each.converged]
+            advance()
     return zip(*kept, strict=True)
 
 
