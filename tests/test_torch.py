@@ -184,6 +184,8 @@ def test_batches_may_be_lists_and_have_their_own_lengths(reader):
         ({"tokens": tokenize(SENTENCES)["attention_mask"]}, "distinct positions or by 6 booleans"),
         ({"tokens": lambda states: states}, "one shape for all samples"),
         ({"layers": "encoder.layers"}, "was not called"),
+        ({"layers": "layers.0"}, r"got \['layers.0'\]; did you mean 'encoder.layers.0'\?"),
+        ({"inputs": [{"input_ids": [3, 4], "attention_mask": [1, 1]}]}, r"batches.*got \(2,\)"),
         ({"inputs": {"input_ids": SENTENCES}}, "padding=True"),
         ({"inputs": {"pixels": np.ones((2, 2))}}, "the model's arguments are"),
         ({"inputs": ["a sentence"]}, "what a tokenizer or processor returns, got str"),

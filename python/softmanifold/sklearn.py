@@ -106,7 +106,10 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Classifier(self.coef_[rows], self.intercept_[rows], classes, names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file that `Classifier.load` and ``softmanifold predict`` read."""
+        """Write the file that `Classifier.load` and ``softmanifold predict`` read.
+
+        It has the column names of the table trained on, but not the earlier steps of a pipeline.
+        """
         self.to_classifier().save(path)
 
     def _choose(self, task: Task, options: dict[str, Any]) -> dict[str, Any]:
@@ -142,6 +145,14 @@ class ManifoldSVC(_Estimator):
         The most iterations that a problem took.
     n_features_in_, feature_names_in_
         As in scikit-learn.
+
+    Notes
+    -----
+    With no groups and no intercept, this is ``LinearSVC(C=c/2, fit_intercept=False)``. It passes
+    `check_estimator`. Sparse input and sample weights are not supported.
+
+    Zero weights, a lack of convergence, and a c too small for the data's units give a warning. A
+    class that is not separable at ``c=np.inf`` is an error.
     """
 
     def __init__(

@@ -21,16 +21,22 @@ from softmanifold.svm._task import Task, joined
 @click.command(
     short_help="Train a classifier on labelled manifolds.",
     epilog="Exit codes: 0 solved, 1 bad input, 2 bad command line, 3 not separable (nothing is "
-    "saved), 4 not converged (the best classifier is saved).",
+    "saved), 4 not converged (the best classifier is saved), 130 interrupted.",
 )
 @click.argument("file", type=_options.FILE)
 @reader_options(several=False)
 @click.option(
     "--label",
     metavar="NAME",
-    help="Column or array of classes.  [default: label, labels, class or y]",
+    help="Column, array or .npy file of classes: text, numbers or booleans.  "
+    "[default: label, labels or class; else y]",
 )
-@click.option("--positive", metavar="CLASS", help="The positive class.  [default: the last of two]")
+@click.option(
+    "--positive",
+    metavar="CLASS",
+    help="Of two classes, the one on the positive side.  "
+    "[default: the one that sorts last, as 1 after 0 and true after false]",
+)
 @click.option(
     "-c",
     "--c",
@@ -48,9 +54,14 @@ from softmanifold.svm._task import Task, joined
     "--cv",
     is_flag=True,
     help="Choose -c and --slack, unless given, by cross-validation over whole manifolds, and "
-    "report the held-out error.",
+    "report the held-out error. Each class needs at least two manifolds.",
 )
-@click.option("--folds", type=click.IntRange(min=2), default=5, help="Folds of --cv.")
+@click.option(
+    "--folds",
+    type=click.IntRange(min=2),
+    default=5,
+    help="Folds of --cv; at most one per manifold is used.",
+)
 @click.option(
     "--scoring",
     type=click.Choice(_cross_validation.SCORINGS),
@@ -78,13 +89,17 @@ from softmanifold.svm._task import Task, joined
     callback=_options.checked_by(lambda tol: _checks.number("tol", tol)),
     help="Relative duality gap at which to stop.",
 )
-@click.option("--max-iter", type=click.IntRange(min=1), help="Limit on iterations.")
+@click.option(
+    "--max-iter", type=click.IntRange(min=1), help="Limit on iterations.  [default: the solver's]"
+)
 @_options.threads
 @click.option(
     "-o",
     "--output",
     type=_options.FILE,
-    help="Where to save the classifier.  [default: FILE with the suffix .classifier.json]",
+    help="Where to save the classifier; /dev/null saves nothing. A path that cannot be written, or "
+    "that is FILE, is refused before solving. An older file is replaced only once the new one is "
+    "complete.  [default: FILE with the suffix .classifier.json]",
 )
 @_options.as_json
 def fit(
@@ -100,7 +115,9 @@ def fit(
 
     FILE is a table with a row per sample, or holds arrays. Each sample has a class, and a group,
     which is its manifold; in a table with no groups, each row is a manifold. More than two
-    classes are each trained against the rest.
+    classes are each trained against the rest, and the largest field wins. Labels with over 20
+    classes and under two samples a class are refused. The options of the problem and of the solver
+    are the arguments of softmanifold.solve.
     """
     from softmanifold.cli import _classes, _fit_report
     from softmanifold.io import read_samples

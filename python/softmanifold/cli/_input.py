@@ -63,7 +63,8 @@ def reader_options(*, several: bool) -> Decorator:
             "--matrix",
             metavar="NAME",
             multiple=several,
-            help=f"Array of samples.{repeat}  [default: X, or the only one]",
+            help=f"Array of samples; with a *, each array that matches is a manifold.{repeat}"
+            "  [default: X, or the only one]",
         ),
         click.option(
             "--axes",
@@ -79,7 +80,10 @@ def reader_options(*, several: bool) -> Decorator:
             help=f"Entry of a MATLAB struct array, counted from 1.{repeat}",
         ),
         click.option(
-            "--sheet", metavar="NAME", multiple=several, help=f"Sheet of a workbook.{repeat}"
+            "--sheet",
+            metavar="NAME",
+            multiple=several,
+            help=f"Sheet of a workbook.{repeat}  [default: the only one with the wanted columns]",
         ),
         click.option(
             "--decimal",

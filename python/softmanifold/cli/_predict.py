@@ -31,7 +31,17 @@ def predict(model: str, data: str, output: str | None, as_json: bool, **options:
     """Classify each sample in DATA with MODEL, a file from fit or from ManifoldSVC.save.
 
     A table's columns are matched to the classifier's features by name, and its other columns are
-    left alone. It needs no groups or classes; if it has classes, the errors are counted.
+    left alone. It needs no groups or classes; if it has classes, the errors are counted on
+    those that the classifier knows.
+
+    The predictions are a CSV table in the order of DATA. Its first column, called line, row or
+    sample, gives the place in DATA. Then come group and label, if there are any; prediction; and
+    field, which is the weighted sum plus the intercept, or of several classes the winner's. Rows
+    dropped for missing features are absent, with a warning. Text that a spreadsheet would run as
+    a formula gets a leading apostrophe.
+
+    With --json, the keys are n_samples, n_features, by_name, classes, their counts, n_labelled,
+    sample_error, manifold_error, output, and table, which holds the columns.
     """
     from softmanifold.analysis import _csv
     from softmanifold.cli import _predictions

@@ -23,7 +23,8 @@ class Dataset:
     Attributes
     ----------
     samples : Samples
-        n samples with N features, in P manifolds.
+        n samples with N features, in P manifolds. Groups named by several columns are joined, as
+        in "cat/left". With labels and no group, each sample is named after its line or number.
     labels : dict, or None if no classes were asked for
         The class of each manifold, keyed by the P entries of ``samples.group_names``, in order.
     feature_names : tuple of str, or None

@@ -104,7 +104,9 @@ def read_samples(
     Raises
     ------
     ValueError
-        If the source is unreadable, ambiguous or too large, or lacks what was asked for.
+        If the source is unreadable, ambiguous or too large, or lacks what was asked for. Infinite
+        values, a label that varies within a manifold, data that are all zero, and a pipe in place
+        of a file are errors in every format. A format library's own words are passed on.
     OSError
         If a file cannot be opened.
 
@@ -112,6 +114,74 @@ def read_samples(
     -----
     UserWarning
         For what may not be meant, such as a feature that only counts the rows.
+
+    Notes
+    -----
+    Messages count a table's lines and columns from 1, and an array's samples and features from 0,
+    or from 1 in a MATLAB file.
+
+    **Text tables**
+
+    - The delimiter is a comma, a semicolon, a tab or ``|``; or spaces, if most lines have none of
+      those.
+    - The header is the row, in the first 100 lines, that names the group and label columns. Letter
+      case matters only when it tells two columns apart. It may start with ``#`` and a space, as
+      from `numpy.savetxt`, and the names may be rising numbers.
+    - Titles above the header, empty rows and columns, and repeats of the header are skipped. A
+      sample above the header is an error.
+    - Unnamed first columns, ``Unnamed: 0`` and R's row names are a row index, which is left out
+      with a warning unless ``group="Unnamed: 0"``. Any other unnamed column with values is an
+      error, unless ignored.
+    - Columns with the same name are separate features, with a warning. For the group or the label
+      they are an error.
+    - The first number that can be read in only one way decides the decimal mark. If there is none,
+      ``1,234`` needs `decimal`, as does ``1.234`` between semicolons. ``1,234.5``, ``1.234,5`` and
+      ``1 234,5`` are all read.
+    - As features, true and false are 1 and 0. Empty cells, ``NaN``, ``NA``, ``N/A``, ``#N/A``,
+      ``<NA>``, ``null`` and ``None`` are missing. Units, percent signs, ``(2.5)`` and rows of notes
+      are errors that name the line.
+    - A last row of totals or means is an error if it lacks a group or a label, and otherwise a
+      manifold, with a warning.
+    - Groups and labels are numbers or booleans if the whole column is and nothing is lost, so
+      ``NA`` and ``007`` are text. Extra spaces and the coding of accents are ignored, but letter
+      case is not.
+
+    **Other tables**
+
+    - A workbook's sheet follows the same rules, with the values that its formulas had when it was
+      saved. A cell with an error, such as ``#DIV/0!``, is missing. A cell merged downwards holds
+      for each of its rows, except in .xlsb and .ods, where it is empty after the first.
+    - In a pandas or Parquet table, features must have a numeric type. A column of equally long
+      lists, such as an embedding, gives a feature for each place. A named index can be the group
+      or the label, but is never a feature.
+
+    **Arrays**
+
+    - A name may be given in full, as ``day1/rates`` or ``data(3).rates``, or by its end. Of several
+      vectors with one name, the one stored closest to the matrix is used. Groups taken from the
+      only vector that fits give a warning, as does a square matrix without `axes`.
+    - Where the layout gives the manifolds, they are named by their index, by several as in "2/5",
+      or after the arrays that ``*`` matched. `group` and `label` may then name vectors with an
+      entry for each manifold, in the order stored. A grid of cells counts down its columns, and
+      ``*`` sorts by name, with 2 before 10.
+    - Otherwise a label vector has an entry per sample or, if P < n, per manifold in the order of
+      ``np.unique(groups)``.
+    - An xarray needs `axes` only if two dimensions besides that of the groups are longer than 1.
+    - float32 stays float32, and other real types become float64. Whole numbers as names become
+      integers.
+
+    **Formats of arrays**
+
+    - NumPy: what `scipy.sparse.save_npz` wrote is one matrix.
+    - safetensors: bfloat16 becomes float32, and 8-bit floats are not read.
+    - HDF5 and NetCDF: fill values are missing, and ``scale_factor`` and ``add_offset`` apply,
+      through xarray; so do the conversion factors of NWB, through pynwb. Links within the file are
+      ordinary names, and datasets stored in other files are refused. Compression by a plug-in needs
+      `hdf5plugin`. Compound types and the tables of `DataFrame.to_hdf` are not read.
+    - MATLAB: versions 4 to 7.3 give the same result, with axes in MATLAB's order, also when named
+      .h5. Arrays, sparse matrices, characters, strings, categoricals, cells and structs are read. A
+      table is read as a table if `matrix` names it or the file has no matrix; otherwise its columns
+      are vectors. Before 7.3, the whole file is loaded. In Octave, save with ``-v7``.
     """
     arguments = locals() | {"window": None if window is None else [window]}
     return _datasets(arguments.pop("source"), _checked(arguments))[0]

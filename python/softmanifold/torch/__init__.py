@@ -67,6 +67,18 @@ def activations(
     -------
     dict of ndarray
         By the entries of `layers`, in their order: float32, shape (n, N).
+
+    Notes
+    -----
+    The model runs without gradients, on its own device; only the CPU is tested. A compiled model
+    runs uncompiled. A traced or scripted one is refused, as its layers run no hooks.
+
+    Special tokens such as ``[CLS]`` and ``[SEP]`` count as real. An output with no axis of tokens,
+    such as a pooler's, is kept whole whatever `tokens` is.
+
+    The projection is made batch by batch. Each unit is added, with random signs, to eight features.
+    That keeps lengths to about √(2 / max_features), as a Gaussian matrix would, in a small
+    fraction of its memory.
     """
     modules = find_layers(model, layers)
     width = None if max_features is None else _checks.integer("max_features", max_features)

@@ -45,6 +45,11 @@ def batches(inputs: Any, batch_size: int) -> Iterator[Batch]:
         given = item[0] if isinstance(item, tuple | list) else item
         batch = _numeric(given) if isinstance(given, Mapping) else _tensor(given)
         mask = batch.get("attention_mask") if isinstance(batch, dict) else None
+        if isinstance(mask, torch.Tensor) and mask.ndim == 1:
+            raise ValueError(
+                f"inputs must be batches, with an attention_mask of shape (sample, token), got "
+                f"{tuple(mask.shape)}; tokenize a list of texts, or use a DataLoader"
+            )
         mask = mask.cpu() != 0 if isinstance(mask, torch.Tensor) and mask.ndim == 2 else None
         size = len(next(tensors(batch), []))
         yield Batch(batch if mask is None else _right_padded(batch, mask), start, size, mask)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from softmanifold._base._text import listing
+
 _CONTAINERS = (torch.nn.Sequential, torch.nn.ModuleList)
 
 
@@ -25,7 +27,11 @@ def find_layers(model: torch.nn.Module, layers: Any) -> dict[Any, tuple[str, tor
     names = [_block(model, int(key)) if _is_number(key) else key for key in keys]
     unknown = [name for name in names if not isinstance(name, str) or name not in known]
     if unknown or not names:
-        raise ValueError(f"layers must name modules of the model, {list(known)}; got {unknown}")
+        # A transformer has hundreds of modules, and a user often gives only the end of a name.
+        near = [name for name in known for each in unknown if name.endswith(f".{each}")]
+        hint = f"; did you mean {listing(map(repr, near), limit=6)}?" if near else ""
+        shown = listing(map(repr, known))
+        raise ValueError(f"layers must name modules of the model, [{shown}]; got {unknown}{hint}")
     for name in names:
         is_inside = name and isinstance(known[name.rpartition(".")[0]], torch.jit.ScriptModule)
         if is_inside or isinstance(known[name], torch.jit.RecursiveScriptModule):

@@ -119,7 +119,8 @@ class Recorder:
         if shape[:-1] != mask.shape:
             raise self._error(
                 f"has shape {shape}, but tokens needs the axes (sample, token, unit), "
-                "with as many tokens as the attention_mask if there is padding"
+                "with as many tokens as the attention_mask if there is padding; if that mask is "
+                "for another part of the model, pass this part alone, with its own inputs"
             )
         samples = enumerate(zip(output, mask, strict=True), self.batch.start)
         rows = [self.pool(sample, *pair) for sample, pair in samples]
