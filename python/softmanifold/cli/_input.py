@@ -63,7 +63,7 @@ def reader_options(*, several: bool) -> Decorator:
             "--matrix",
             metavar="NAME",
             multiple=several,
-            help=f"Array of samples; with a *, each array that matches is a manifold.{repeat}"
+            help=f"Array of samples; with a * in it, each match is a manifold.{repeat}"
             "  [default: X, or the only one]",
         ),
         click.option(
