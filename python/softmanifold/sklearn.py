@@ -106,7 +106,10 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Classifier(self.coef_[rows], self.intercept_[rows], classes, names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file that `Classifier.load` and ``softmanifold predict`` read."""
+        """Write the file that `Classifier.load` and ``softmanifold predict`` read.
+
+        It has the column names of the table trained on, but not the earlier steps of a pipeline.
+        """
         self.to_classifier().save(path)
 
     def _choose(self, task: Task, options: dict[str, Any]) -> dict[str, Any]:
@@ -142,6 +145,14 @@ class ManifoldSVC(_Estimator):
         The most iterations that a problem took.
     n_features_in_, feature_names_in_
         As in scikit-learn.
+
+    Notes
+    -----
+    With no groups and no intercept, this is ``LinearSVC(C=c/2, fit_intercept=False)``. It passes
+    `check_estimator`. Sparse input and sample weights are not supported.
+
+    Zero weights, a lack of convergence, and a c too small for the data's units give a warning. A
+    class that is not separable at ``c=np.inf`` is an error.
     """
 
     def __init__(
@@ -189,6 +200,8 @@ class ManifoldSVCCV(_Estimator):
         Count the misclassified samples, or the manifolds with any.
     seed : int
         Of the folds.
+    progress : bool
+        Whether to show a progress bar in a terminal or a notebook.
     penalty, fit_intercept, tol, max_iter, n_threads
         As for `ManifoldSVC`.
 
@@ -213,6 +226,7 @@ class ManifoldSVCCV(_Estimator):
         cv: Any = 5,
         scoring: str = "sample",
         seed: int = 0,
+        progress: bool = False,
         penalty: str = "l2",
         fit_intercept: bool = True,
         tol: float = DEFAULT_TOL,
@@ -224,6 +238,7 @@ class ManifoldSVCCV(_Estimator):
         self.cv = cv
         self.scoring = scoring
         self.seed = seed
+        self.progress = progress
         self.penalty = penalty
         self.fit_intercept = fit_intercept
         self.tol = tol
@@ -236,7 +251,9 @@ class ManifoldSVCCV(_Estimator):
             splits = _cross_validation.folds(task, 5 if self.cv is None else self.cv, self.seed)
         else:
             splits = check_cv(self.cv).split(task.samples.X, task.codes, task.samples._index)
-        best = _cross_validation.choose(task, splits, self.c, self.slack, self.scoring, **options)
+        best = _cross_validation.choose(
+            task, splits, self.c, self.slack, self.scoring, self.progress, **options
+        )
         self.c_, self.slack_, self.cv_results_ = best.c, best.slack, best.candidates
         self.cv_error_, self.cv_error_stderr_ = best.error, best.error_stderr
         return {"c": best.c, "slack": best.slack}
