@@ -157,6 +157,8 @@ def test_a_faulty_answer_is_named_whenever_it_comes(failure, error, message):
         (lambda: sm.CustomShape(np.negative, 2.5), "dim must be an integer"),
         (lambda: sm.CustomShape(np.negative, 10**9), "dim=1000000000 would need"),
         (lambda: sm.CustomShape(np.negative, 3, 7), "name must be"),
+        (lambda: sm.CustomShape(np.negative, 3, "two\nlines"), "name must be printable"),
+        (lambda: sm.CustomShape(lambda U: -U / np.linalg.norm(U), 3), "same row of U.*axis=1"),
         (lambda: sm.solve(*sm.draw(box(1, 2), 3, 4), slack="point"), "'box'.*no list of them"),
     ],
 )

@@ -85,6 +85,16 @@ def test_a_box_in_50_dimensions_matches_simulation():
         assert stats.sem(values) < 0.05 * value
 
 
+def test_draws_too_rare_to_add_to_an_error_are_not_iterated():
+    function = Counted(0.1)
+    shape = sm.CustomShape(function, 12)
+    state = sm.theory.predict(shape, 0.2, 300.0, **ROUGH)
+    function.sizes.clear()
+    assert state.error(0.5) > 1e-4
+    # With the draws that lie deep in the box it would be over 100 directions a draw.
+    assert sum(function.sizes) < 45 * state.n_draws
+
+
 def test_it_is_a_member_of_a_mixture():
     mine, theirs = (
         sm.theory.predict(sm.Mixture([it(0.2, 3), sm.Point()], norms=[2, 1]), 0.8, 3.0, **ROUGH)

@@ -121,6 +121,12 @@ def test_the_svm_is_optimal_on_both_sides_of_n_equals_d(d, c, lazy):
     assert fields[~fit.support].min() > 1
 
 
+def test_a_sweep_with_few_features_shows_the_svm():
+    shown = repr(op.sweep(n=[6, 8], d=3, repeats=2, n_threads=1, progress=False))
+    assert "svm_classification" in shown
+    assert "NaN" not in shown
+
+
 def test_many_samples_need_no_gram_matrix():
     model = op.Model([1, 1, 1], label_noise=0.1)
     data = op.draw(model, 200_000, seed=0)
@@ -135,6 +141,7 @@ def test_many_samples_need_no_gram_matrix():
         (lambda: op.predicted_svm_risks(op.Model([1]), 3, 0), "c must be positive"),
         (lambda: op.predicted_svm_risks(op.Model([1]), [3, 4], [1, 2, 3]), "do not broadcast"),
         (lambda: op.svm([[1], [2]], [1, 1], c=[1, 2]), "c must be a single number"),
+        (lambda: op.svm([[1e20, 0]], [1], c=2), r"got c=2 and a norm of 1e\+20"),
         (lambda: op.svm([[1], [2]], [1, -1]), r"not separable.*samples \[0, 1\]; a finite c"),
         (lambda: op.svm([[1], [np.nan]], [1, -1]), "X must be finite.*sample 1"),
         (lambda: op.svm([[1], [2]], [1]), "one entry per row of X, 2, got 1"),

@@ -144,3 +144,16 @@ def test_an_accuracy_out_of_reach_is_reported():
         assert not theory.predict(CLOUD, 0.3, 2, rtol=1e-6, max_draws=2048).converged
     with pytest.warns(sm.ConvergenceWarning, match=r"soft = .* ± "):
         assert not theory.capacity(CLOUD, rtol=1e-6, max_draws=2048).converged
+
+
+@pytest.mark.parametrize(("c", "sigma"), [(100, 0), (100, 0.5), (1000, 0.1)])
+def test_errors_at_large_c_agree_with_quadrature_however_small(c, sigma):
+    sampled = theory.predict(sm.Ellipsoid([0.7] * 3), 0.3, c, rtol=0.02)
+    exact = theory.predict(sm.Sphere(0.7, 3), 0.3, c).error(sigma)
+    assert 0 < abs(sampled.error(sigma) - exact) < 4 * sampled.error_stderr(sigma)
+
+
+def test_a_capacity_that_did_not_converge_says_so_with_a_plain_bool():
+    with pytest.warns(sm.ConvergenceWarning, match="capacity did not converge"):
+        found = theory.capacity(sm.Ellipsoid([0.7, 0.3]), rtol=1e-6, max_draws=1024)
+    assert found.converged is False

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from softmanifold._base import _checks
 from softmanifold._base._checks import Data, Floats
 from softmanifold._model._labels import _signs
+from softmanifold._model._problem import _C_RANGE
 from softmanifold._model._solution import Solution
 from softmanifold.overparameterized import _arguments
 from softmanifold.overparameterized._draw import LazyFeatures
@@ -95,7 +96,8 @@ def interpolator(X: Features, labels: ArrayLike, *, n_threads: int | None = None
     Raises
     ------
     ValueError
-        If no w fits the labels, or float64 cannot represent the fit to five digits.
+        If no w fits the labels, or float64 cannot represent the fit to five digits. Centred
+        features are a common cause, since they let only labels that sum to zero be interpolated.
     """
     targets = _checks.frozen_copy("labels", labels, ["sample"])
     gram = labelled_gram(X, "labels", targets, n_threads)
@@ -180,10 +182,14 @@ def max_margin(gram: Gram, y: Floats, c: float = np.inf) -> Solution:
     # An active-set method identifies the support exactly, and message passing is slower here, as
     # a triangular factor is far from independent entries.
     scale = gram._norms[gram.matrix.diagonal().argmax()]
+    price = c * float(scale) ** 2
+    if c < np.inf and not _C_RANGE[0] <= price <= _C_RANGE[1]:
+        raise ValueError(
+            f"c times the squared norm of X's longest row must be from 1e-30 to 1e30, got c={c:g} "
+            f"and a norm of {scale:.3g}; c=np.inf gives the hard margin"
+        )
     method = "cutting-plane" if c == np.inf else "auto"
-    unit = solve(
-        gram._points / scale, y, float(c * scale**2), method=method, n_threads=gram._n_threads
-    )
+    unit = solve(gram._points / scale, y, price, method=method, n_threads=gram._n_threads)
     return replace(unit, weights=unit.weights / scale, gap=float(unit.gap / scale**2))
 
 

@@ -40,6 +40,7 @@ from softmanifold.runner import (
 from softmanifold.svm import solve
 
 _NOT_CONVERGED, _NOT_SEPARABLE = "not_converged", "not_separable"
+_SHOWN = ("support_fraction", "real_regression", "binary_classification", "svm_classification")
 # A store keeps a teacher or a spectrum of up to this many numbers, for the predictions.
 _MAX_NOTED = 100_000
 
@@ -70,8 +71,8 @@ class Sweep(_Tables):
 
     def __repr__(self) -> str:
         varied = [name for name in self.parameters if self.summary[name].nunique() > 1]
-        shown = [*varied, "support_fraction", "real_regression", "binary_classification"]
-        return f"Sweep of {len(self.table)} rows, with the summary\n{self.summary[shown]}"
+        shown = self.summary[[*varied, *_SHOWN]].dropna(axis=1, how="all")
+        return f"Sweep of {len(self.table)} rows, with the summary\n{shown}"
 
 
 def sweep(
@@ -96,7 +97,9 @@ def sweep(
     """Fit both interpolators and the SVM to many training sets. A list is an axis of the grid.
 
     The features are isotropic unless one of the three ways to give a spectrum is used. Isotropic
-    and bilevel models take the same time at any d.
+    and bilevel models take the same time at any d. A long run of equal variances matters only
+    through its Gram matrix, so its n × n Wishart factor is drawn instead, which is exact in
+    distribution.
 
     Parameters
     ----------

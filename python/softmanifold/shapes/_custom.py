@@ -45,7 +45,23 @@ class CustomShape(_Shape):
     ------
     ValueError
         If the function returns the wrong shape, a NaN or an infinity, here or at any later call;
-        if it does not minimise; or if it has changed by the time that the shape is used.
+        if it does not minimise, or its answer for a row depends on the other rows; or if it has
+        changed by the time that the shape is used. The last three are checked on 128 directions.
+        An exception of the function's own passes through, with a note that names the shape.
+
+    Notes
+    -----
+    The paper alternates eqs 54 and 58, which cannot settle where the anchor lies between vertices.
+    Here eq 58 takes the best mixture of the worst points found so far (Wolfe 1976). That ends after
+    finitely many turns on a polytope, and gives about eight digits on a curved shape. Up to 512
+    manifolds or draws take their turns together, in one call. Manifolds share a call when they are
+    consecutive and have the same shape object.
+
+    Message passing needs the trace of the projection's Jacobian. A polytope's is that of the face
+    found, and a curved shape's is estimated from one more projection (Hutchinson 1989). Where
+    message passing does not apply, a curved shape goes to the cutting plane, whose cost is cubic in
+    N. Newton's method asks for its Jacobians one manifold at a time. It is slow on a curved shape,
+    and there at large c may not converge.
 
     Examples
     --------
@@ -59,8 +75,8 @@ class CustomShape(_Shape):
     def __post_init__(self) -> None:
         if not callable(self.worst_point):
             raise ValueError(f"worst_point must be callable, got {reprlib.repr(self.worst_point)}")
-        if not isinstance(self.name, str | None) or self.name == "":
-            raise ValueError(f"name must be some text or None, got {reprlib.repr(self.name)}")
+        if self.name is not None:
+            _checks.text("name", self.name)
         object.__setattr__(self, "dim", _checks.integer("dim", self.dim))
         self._survey  # noqa: B018 - a faulty function is refused at once.
 

@@ -1,6 +1,7 @@
 """A user's worst-point function: its checked calls, and what they reveal of the shape."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -92,23 +93,34 @@ def survey(function: WorstPoint, dim: int, name: str) -> Survey:
             f"gave u @ s = {u @ own:.6g}, where its answer for another direction has "
             f"{(samples @ u).min():.6g}"
         )
+    reaches = np.abs(ask(function, np.vstack([np.eye(dim), -np.eye(dim)]), name)).max(axis=0)
+    known = Survey(directions, samples, reaches, False)
+    if _has_changed(function, known, name):
+        raise ValueError(
+            f"{name} must give the same point for the same row of U, but its answers to "
+            f"{_CHECKED} rows differ from those that it gave among {count}; if it takes a norm "
+            "or a sum, check that it does so with axis=1"
+        )
     # Only on a curved shape does the worst point move with every turn of the direction.
     nudged = ask(function, first + _NUDGE * directions[-_CHECKED:], name)
     moved = np.abs(nudged - samples[:_CHECKED]).max(axis=1) > _NUDGE**2 * size
-    reaches = np.abs(ask(function, np.vstack([np.eye(dim), -np.eye(dim)]), name)).max(axis=0)
-    return Survey(directions, samples, reaches, bool(moved.mean() > 0.1))
+    return known._replace(is_curved=bool(moved.mean() > 0.1))
 
 
 def confirm(function: WorstPoint, known: Survey, name: str) -> None:
     """Refuse a function that has changed, as a lambda does with the variables that it reads."""
-    directions, before = known.directions[:_CHECKED], known.samples[:_CHECKED]
-    changes = np.abs(np.vecdot(directions, ask(function, directions, name) - before))
-    if changes.max() > _TOLERANCE * np.linalg.norm(known.reaches):
+    if _has_changed(function, known, name):
         raise ValueError(
             f"{name} no longer gives the points that it gave when the shape was made; if it reads "
             "a variable that has changed since, make the shape again, or bind the value as in "
             "`lambda U, r=r: ...`"
         )
+
+
+def _has_changed(function: WorstPoint, known: Survey, name: str) -> bool:
+    directions, before = known.directions[:_CHECKED], known.samples[:_CHECKED]
+    changes = np.abs(np.vecdot(directions, ask(function, directions, name) - before))
+    return bool(changes.max() > _TOLERANCE * math.hypot(*known.reaches))
 
 
 def _brief(u: Floats) -> str:

@@ -57,6 +57,9 @@ def stderr(estimate: Floats) -> Floats:
         return np.zeros(estimate.shape[:-1])
     replicates = estimate[..., 1:]
     with np.errstate(invalid="ignore", over="ignore"):
-        spread = Estimate.of(replicates).stderr
+        # The squares of an error rate below 1e-154 would underflow.
+        exponents = np.frexp(np.abs(replicates).max(axis=-1))[1]
+        scaled = np.ldexp(replicates, -exponents[..., np.newaxis])
+        spread = np.ldexp(Estimate.of(scaled).stderr, exponents)
     constant = (replicates == replicates[..., :1]).all(axis=-1)
     return np.where(constant, 0.0, np.where(np.isnan(spread), np.inf, spread))

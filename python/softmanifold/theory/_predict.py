@@ -232,7 +232,7 @@ def capacity(
         x_stderr=errors[2],
         radius_stderr=errors[3],
         dimension_stderr=errors[4],
-        converged=limit.converged,
+        converged=bool(limit.converged),
         n_draws=population.n_draws(limit.n_pairs),
     )
 

@@ -27,6 +27,10 @@ _CHUNK = 1 << 16
 _ERROR_PAIRS, _ERROR_SHARE = 256, 8
 # Below this t₀ draws are too rare to come by chance, and below the second their density underflows.
 _RARE, _UNDERFLOW = -2.0, -38.0
+# With noise an edge only divides the strata, and below this t₀ a bound on it does as well.
+_REMOTE = -12.0
+# The draws that are left out of an error add at most this share to it.
+_NEGLIGIBLE = 1e-12
 # Bins are this far apart, relative, on fields larger than the second.
 _BIN_WIDTH, _EVEN_BINS = 1 / 256, 0.01
 
@@ -154,32 +158,48 @@ class SampledMember:
                 fields = np.where(np.abs(fields - kappa) <= _TIE * (1 + abs(kappa)), kappa, fields)
             yield fields
 
-    def _error_edges(self, hull: core.Shape, draws: Floats, felt: Felt) -> Floats:
+    def _error_edges(
+        self, hull: core.Shape, draws: Floats, felt: Felt, floor: float = _UNDERFLOW
+    ) -> Floats:
         """Return, for each draw's t, the t₀ below which the manifold is misclassified.
 
         The slack is 1 at a known dual weight. That fixes v for each t, and so the t₀ at which the
-        lowest field is 0. Averages over t₀ then resolve rates far below 1/n_draws.
+        lowest field is 0. Averages over t₀ then resolve rates far below 1/n_draws. An edge that is
+        sure to lie below `floor` is given as an upper bound.
         """
         if (x := _dual_at_error(felt)) > 1e15:
             return np.full(len(draws), -np.inf)
-        solved = solve_draws(hull, draws, (x, 0.0, math.inf), self.n_threads)
-        return np.asarray(draws[:, 0] - solved.lowest_fields - felt.shift)
+
+        def edges_at(weight: float, rows: Floats) -> Floats:
+            solved = solve_draws(hull, rows, (weight, 0.0, math.inf), self.n_threads)
+            return np.asarray(rows[:, 0] - solved.lowest_fields - felt.shift)
+
+        if x < -floor:
+            return edges_at(x, draws)
+        # A large weight takes an iteration hundreds of turns, and raises the lowest field by at
+        # least itself.
+        edges = edges_at(1e-100, draws) - x
+        edges[edges > floor] = edges_at(x, draws[edges > floor])
+        return edges
 
     def _errors(self, shape: core.Shape, replicates: slice, felt: Felt, noises: Floats) -> Floats:
         """Return the error on the shape's own samples (eq 46), at each noise level."""
         n_pairs = max(_ERROR_PAIRS, self.draws.shape[1] // _ERROR_SHARE)
         draws = _signed(self.draws[replicates, :n_pairs])
         # Under point slack the hull's edges are only a guide, so every stratum counts.
-        edges = self._error_edges(self.shape._core() if self.loose else shape, draws, felt)
+        hull = self.shape._core() if self.loose else shape
+        edges = self._error_edges(hull, draws, felt, _REMOTE if noises.all() else _UNDERFLOW)
         centers = -_dual_at_error(felt) - float(felt.shift)
-        samples = (
-            each
-            for rows, weights in _strata(draws, edges, centers, self.loose or bool(noises.any()))
-            for each in self._samples(self._solve(shape, rows, felt), weights, felt, replicates)
-        )
         totals = np.zeros(len(noises))
-        for fields, masses in [_binned(samples)] if self.binned else samples:
-            totals += [masses @ _fields.error_rate(fields, noise) for noise in noises]
+        for rows, weights in _strata(draws, edges, centers, self.loose or bool(noises.any())):
+            # The least likely draws come last, and are the dearest to solve.
+            used = weights > _NEGLIGIBLE * totals.min(initial=np.inf) / len(draws)
+            if not used.any():
+                continue
+            solved = self._solve(shape, rows[used], felt)
+            samples = self._samples(solved, weights[used], felt, replicates)
+            for fields, masses in [_binned(samples)] if self.binned else samples:
+                totals += [masses @ _fields.error_rate(fields, noise) for noise in noises]
         return totals / len(draws)
 
     def _samples(
@@ -264,7 +284,7 @@ def _binned(samples: Iterator[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
 def _strata(
     draws: Floats, edges: Floats, centers: float, whole: bool
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Move each draw's t₀ into several ranges in turn, and yield the draws with their weights.
+    """Move each draw's t₀ into several ranges, highest first, and yield them with their weights.
 
     Below its edge a manifold has misclassified samples, and below `centers` its centre is one of
     them. Above the edge only noise causes errors, and that range is left out unless `whole`. Most
@@ -282,6 +302,5 @@ def _strata(
     strata = [(tail, ndtr(np.minimum(bottom, edges))), even(bottom, edge)]
     if whole:
         strata += [even(edge, top), (-ndtri_exp(log_ndtr(-t0) + log_ndtr(-top)), ndtr(-top))]
-    for moved, weights in strata:
-        used = weights > 0
-        yield np.column_stack([moved[used], draws[used, 1:]]), weights[used]
+    for moved, weights in reversed(strata):
+        yield np.column_stack([moved, draws[:, 1:]]), weights
