@@ -90,6 +90,10 @@ class LazyManifolds(_ShapedManifolds):
     each. Which instance that is depends on the order of the products as well as on the seed.
     Threads that share one take turns.
 
+    A solve calls `to_dense` on an instance of up to 2²⁶ entries, if it has not converged after
+    about as many iterations as there are rows or features, whichever are fewer. Only by then is the
+    matrix cheaper.
+
     Attributes
     ----------
     shapes : tuple of Shape

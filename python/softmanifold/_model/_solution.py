@@ -200,7 +200,9 @@ class Solution:
     def sample_error(self, sigma: ArrayLike = 0.0) -> Any:
         """Return `Classifier.sample_error` on the training manifolds, at noise level `sigma`.
 
-        An array of levels gives an array of its shape, and one level a float.
+        Each feature has noise of variance ``sigma**2 / N``. The error is computed, not sampled, and
+        a field of exactly 0 is half an error. An array of levels gives an array of its shape, and
+        one level a float.
         """
         return self._at_levels(self.classifier.sample_error, sigma)
 

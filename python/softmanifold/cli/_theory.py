@@ -49,9 +49,11 @@ _BY_CLASS = {"positive_error": 1, "negative_error": -1}
     "--fit-intercept",
     "fit_intercept",
     default=False,
-    help="Fit an unpenalised bias.",
+    help="Fit an unpenalised bias, and print it and the error of each class.",
 )
-@click.option("--positive-fraction", default=0.5, help="Share of positive labels.")
+@click.option(
+    "--positive-fraction", default=0.5, help="Share of positive labels; matters with --intercept."
+)
 @click.option(
     "--margin", default=0.0, help="Margin 1/sqrt(q) of the hard capacity; may be negative."
 )
@@ -79,7 +81,12 @@ def theory(
 
     With no shape options the manifolds are points. A LIST is values such as 0.5,1,2, or
     FIRST:LAST:COUNT for evenly spaced ones; there is a row for each combination of alpha, c and
-    sigma.
+    sigma. The limit is a million rows, and a million axes or points in an ellipsoid or a cloud.
+    Centre slack has the capacities of points.
+
+    The JSON object has the fields of sm.theory.State, with sigma and error (and with --intercept,
+    positive_error and negative_error), and those of sm.theory.Capacity under "capacity". Several
+    rows give lists. Infinity is "inf".
     """
     if optimal_c and c:
         raise click.UsageError("give either -c or --optimal-c")

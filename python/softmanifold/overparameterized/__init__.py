@@ -2,6 +2,7 @@
 
 Minimum-norm interpolators, the hard-margin SVM, the proliferation of support vectors that makes
 them one, and their risks in regression and classification. There are n samples and d features.
+Sizes go up to 1e15, and may be written as floats such as ``1e6``.
 """
 
 from softmanifold.overparameterized._asymptotics import AsymptoticRisks, asymptotic_risks, regime

@@ -43,6 +43,13 @@ class Gram:
     n, d : int
     rank : int
         The numerical rank of X, once its rows are scaled to norm 1.
+
+    Notes
+    -----
+    Forming XXᵀ squares the condition number. If it then exceeds 1e6, a second pass factorises X
+    itself by blocked QR, and singular values below max(d, 100) machine epsilons of the largest
+    count as zero. So repeated samples, centred features and low-rank data get the minimum-norm
+    answer whenever one exists.
     """
 
     def __init__(self, X: ArrayLike | LazyFeatures, *, n_threads: int | None = None) -> None:

@@ -33,7 +33,7 @@ class Spectrum:
     Parameters
     ----------
     eigenvalues : array_like, shape (d,)
-        Positive, in the order of the features.
+        From 1e-60 to 1e60, in the order of the features.
 
     Attributes
     ----------

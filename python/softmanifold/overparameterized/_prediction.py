@@ -57,6 +57,18 @@ def predicted_risks(model: Model, n: ArrayLike) -> PredictedRisks:
     Returns
     -------
     PredictedRisks
+
+    Notes
+    -----
+    Find ρ such that the shares a = λ/(λ + ρ) sum to n, and put m = Σa²/n. Let ⟨·⟩ average over the
+    features, each weighted by its part of the signal S. Real labels have gain β = √S and noise
+    τ² = 0. Binary ones have β = √(2/π)(1 − 2ν) and τ² = 1 − β². Then, for large n::
+
+        E   = (β² ⟨(1 − a)²⟩ + τ²) / (1 − m)
+        SU  = β ⟨a⟩ / √S
+        CN² = β² (⟨a²⟩ − ⟨a⟩²) + E (m − ⟨a²⟩/n)
+
+    The mean regression risk also includes E⟨a²⟩/n, from the variance of SU.
     """
     model, samples = as_model(model), _arguments.sizes("n", n)
     spectrum = model.spectrum

@@ -30,6 +30,7 @@ class Risks:
         The excess risk E(w·x − w*·x)² = S(1 − SU)² + CN².
     classification : float or ndarray
         P(sign w·x ≠ sign w*·x) = 1/2 − arctan(√S·SU/CN)/π, against labels without noise.
+        Against noisy ones a risk C becomes ν + (1 − 2ν)C.
     """
 
     survival: Values

@@ -66,7 +66,8 @@ class ManifoldSupport:
     fraction, fraction_stderr : float
         The share of the manifolds that touch the margin or lie in it.
     probability, probability_stderr : float
-        The probability that all do: `fraction` to the power P.
+        The probability that all do: `fraction` to the power P. It is unreliable close to the
+        capacity, where many finite instances are not separable at all.
     converged : bool
         Whether the theory's equations were solved.
     """
@@ -141,6 +142,13 @@ def manifold_proliferation(
     -------
     ManifoldSupport
         The prediction at that N, which is its ``n_features``.
+
+    Notes
+    -----
+    At c = ∞ the theory leaves a fraction H(κ) of points beyond the margin, where H is the Gaussian
+    tail and κ² ≈ N/P − 1 at small load. None is left once P·H(κ) < 1, which gives N ≈ 2P ln P. The
+    limit is slow: the probability is one half at N/(P ln P) = 1.52, 1.62 and 1.76 for P = 10², 10³
+    and 10⁶. For other shapes the weight of the interior regime takes the place of H(κ).
     """
     goal = _arguments.single("probability", _arguments.chance(probability))
     ensemble = _Ensemble(shape, n_manifolds, seed, n_threads)

@@ -1,11 +1,4 @@
-"""The SVM's mean risks under a teacher, from the cavity method.
-
-A sample that was left out of training has the field u = s·cos θ + ξ·sin θ, in units of the fields'
-deviation: s is the teacher's field times the label, ξ is standard normal, and θ is the angle to the
-teacher. It becomes a support vector if u is below the margin κ. Those samples act as ridge
-regression does in `_prediction`, which leaves three equations in κ, θ and the ridge ρ.
-docs/overparameterized.md states them.
-"""
+"""The SVM's mean risks under a teacher, from the cavity method."""
 
 from __future__ import annotations
 
@@ -71,6 +64,31 @@ def predicted_svm_risks(model: Model, n: ArrayLike, c: ArrayLike = np.inf) -> Pr
     Returns
     -------
     PredictedSVMRisks
+
+    Warns
+    -----
+    ConvergenceWarning
+        If any entry of ``converged`` is False.
+
+    Notes
+    -----
+    Measure fields in units of their deviation, so that the margin is κ, and let θ be the angle to
+    the teacher. A sample left out of training has the field u = s·cos θ + ξ·sin θ, where s is the
+    teacher's field times the label, and ξ is standard normal. It becomes a support vector if u < κ,
+    which has probability f. Those samples act as a ridge ρ. With the shares a and the average ⟨·⟩
+    of `predicted_risks`, and E over s and ξ, the unknowns ρ, θ and κ solve::
+
+        n f             = Σa + 1/(cρ)
+        f ⟨1 − a⟩ cos θ = ⟨a⟩ E[s (κ − u)₊]
+        1               = cos²θ ⟨a²⟩/⟨a⟩² + Σa² E[(κ − u)₊²] / (n f²)
+
+    Then SU = cos θ/(κ√S), and CN is sin θ/κ once the variance of SU is taken out. At f = 1 these
+    are the binary interpolator's equations, and at ν = 1/2 with equal variances those of points.
+    Three nested bracketing searches solve them, on Gauss-Legendre quadrature.
+
+    With label noise, many samples cannot be separated (Candès & Sur 2020). There `svm` refuses
+    ``c=np.inf``, and the prediction is for the limit of large c. Close to that transition, the
+    weights' length varies so much between training sets that SU and CN are unreliable.
     """
     model = as_model(model)
     samples, prices = broadcast(n=_arguments.sizes("n", n), c=penalty(c))

@@ -36,6 +36,12 @@ def proliferation_probability(n: ArrayLike, d: ArrayLike, method: str = "estimat
     Returns
     -------
     float or ndarray
+
+    Notes
+    -----
+    A sample fails when it lies beyond the margin of the others' interpolator, whose squared norm is
+    (n − 1)/χ² with f degrees of freedom. The estimate is within 0.02 of simulation at n = 32 (4000
+    trials at each of seven d), but 0.07 too high at n = d = 4.
     """
     _checks.choice("method", method, _METHODS)
     samples, features = broadcast(n=_arguments.sizes("n", n), d=_arguments.dimensions(d))

@@ -55,16 +55,18 @@ def solve(
     Parameters
     ----------
     manifolds : Manifolds, LazyManifolds, Samples, Oracle, or array_like of shape (P, N)
-        A plain array is P points.
+        A plain array is P points. The largest entry must lie between 1e-30 and 1e30.
     y : array_like, shape (P,)
         Labels +1 or -1; a single class is allowed. For `Samples` they follow ``group_names``, and
-        may also be given per sample or as a ``{group: label}`` mapping.
+        may also be given per sample or as a ``{group: label}`` mapping. An array or a pandas Series
+        that could be read in two ways is refused.
     c : float or sequence of float
-        The price of slack. ``np.inf`` asks for the max margin (eq 39). A sequence is solved as a
-        warm-started path.
+        The price of slack, from 1e-30 to 1e30. ``np.inf`` asks for the max margin (eq 39). A
+        sequence is solved as a warm-started path. Scaling the data by a is as scaling c by a².
     slack : {"manifold", "center", "point"}
         One slack for each manifold's worst point, for its centre (the mean of `Samples`), or for
-        each of its samples.
+        each of its samples. The last has no meaning for a `CustomShape`, or a sphere or ellipsoid
+        of more than one dimension. An `Oracle` takes only the first.
     penalty : {"l2", "l1"}
         ``c Σ s²`` or ``c Σ s``.
     fit_intercept : bool
@@ -83,8 +85,9 @@ def solve(
         Every available core by default. The result does not depend on it.
     memory_limit : float, optional
         The most bytes for a factorisation, or for what a lazy draw remembers; by default 80% of
-        the memory that this process may use. Reaching it ends with status "memory_limit". A
-        working copy, a quarter the size of float64 data, is made only if it fits too.
+        the physical memory, or of the container's, SLURM job's or ``ulimit -v`` limit if that is
+        lower. A lazy draw also leaves alone what other programs hold. Reaching it ends with status
+        "memory_limit".
 
     Returns
     -------
@@ -94,6 +97,36 @@ def solve(
     -----
     ConvergenceWarning
         For each solution that is not certified, with its gap.
+
+    Notes
+    -----
+    **Proofs.** The status is "trivial" when the weighted anchors cancel to 1e-11 of their size,
+    both feature by feature and manifold by manifold. It is "not_separable" when a convex
+    combination of signed points vanishes to the same 1e-11. Every certificate is in float64.
+
+    **Least slack.** The solver raises c a hundredfold at a time, until w moves by less than
+    ``2 * sqrt(tol)`` and the anchors cancel to 1e-7. The gap then holds against every classifier up
+    to twice as long. If the anchors never cancel, as when the features' scales differ by more than
+    about 1e9, the solve does not converge and the gap is the whole objective. It is never more.
+
+    **Next to a capacity** only ‖w‖, k and b settle slowly. After each sweep, message passing solves
+    the mean-field equations for these three on a small sample of Gaussian fields, shifted to agree
+    with the sweep. Anderson (1965) mixing takes what is still slow. If the acceleration leads it
+    astray, it starts again without.
+
+    **The rough copy** has 16 bits an entry, and is read only for what has changed since the sweep
+    before. It adds a quarter to float64 data, and up to half for under 64 features. float32 data
+    serve as their own copy, unless an offset is subtracted. It is skipped if it would exceed
+    `memory_limit` or the free memory.
+
+    **With twice as many features as rows,** unless message passing or a few anchors are quicker,
+    "auto" solves on the Cholesky factor of the rows' Gram matrix and certifies the result on the
+    data. If rounding spoils that, it solves again in the features. At ``c=np.inf`` on up to 2,000
+    points it first tries the shortest w that puts every point on the margin. If that is the
+    optimum, `Solution.method` is "interpolation".
+
+    **With an intercept,** a common offset is subtracted as the rows are read, so raw timestamps and
+    uncentred features cost no more than centred ones. The gap is that of the intercept returned.
     """
     settings = core_settings(method, tol, max_iter, n_threads, memory_limit)
     values = c_values(c)

@@ -44,6 +44,14 @@ def anchors(
     Returns
     -------
     Anchors
+
+    Notes
+    -----
+    The draws are plain independent ones. The iteration is a fully corrective Frank-Wolfe method on
+    the dual of eq 52. Each turn lowers that convex dual at least as much as a plain Frank-Wolfe
+    step, so it converges to the least-squares anchors of any convex shape. On a cloud no set of
+    vertices recurs, so it ends after finitely many turns. On an ellipsoid it gives about seven
+    digits, and least squares all of them.
     """
     request = Request.checked(shape, q, ck, n_draws, seed, method)
     _arguments.mixture(shape)

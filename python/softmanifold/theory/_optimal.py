@@ -83,7 +83,7 @@ def optimal_c(
     """Return the c that minimises ``predict(shape, alpha, c, slack).error(sigma)``.
 
     The minimum is flat, so a c within a factor of two is usually as good. Where every c gives the
-    same error the canonical choice is returned; `phase_diagram` tells those places apart.
+    same error the canonical 1/(ασ²) is returned; `phase_diagram` tells those places apart.
 
     Parameters
     ----------
@@ -114,6 +114,14 @@ def optimal_c(
         If a load is at or above the soft capacity.
     ConvergenceWarning
         If a state that was tried did not converge.
+
+    Notes
+    -----
+    On a sampled shape, errors within ``rtol / 4`` of each other count as equal, and if all are, c
+    does not matter. The search prefers c = ∞ unless a finite c gains more than that, and more than
+    a third of the error's standard error. It reads errors off a histogram of the fields, which puts
+    an error of 1e-5 within 0.1%, and interpolates between values of c a quarter of a decade apart.
+    A search takes at most a million entries.
     """
     rule = _checks.choice("rule", rule, ["exact", "snr", "canonical"])
     formulation = Formulation.checked(slack, penalty, fit_intercept, positive_fraction)
@@ -151,6 +159,9 @@ def phase_diagram(
     progress: bool = True,
 ) -> PhaseDiagram:
     """Find the best c, and the error there, for every combination of load and noise level.
+
+    The noise levels of one load share its draws and solutions, so a sampled shape's diagram costs a
+    few times what `predict` does on as many points. Spheres need about 15 quadratures at each.
 
     Parameters
     ----------

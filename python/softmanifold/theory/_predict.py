@@ -130,12 +130,19 @@ def predict(
     Raises
     ------
     ValueError
-        For a combination that has no theory.
+        For a combination that has no theory. Also for a radius above 1e6, a dimension outside
+        1e-3 to 1e8, a load above 1e8 under the L1 penalty, or more than a million entries that
+        need draws.
 
     Warns
     -----
     ConvergenceWarning
         If any entry of ``State.converged`` is False.
+
+    Notes
+    -----
+    The draws are 16 independent, scrambled Sobol sequences, each used with both signs. Their
+    scatter gives every standard error. They start at 1024, and stop at `max_draws` or 256 MB.
     """
     formulation = Formulation.checked(slack, penalty, fit_intercept, positive_fraction)
     alpha, c = _arguments.broadcast(alpha=_arguments.load(alpha, penalty), c=_arguments.penalty(c))
@@ -185,6 +192,7 @@ def capacity(
     margin : float
         The margin κ = 1/√q that the hard capacity must leave. The soft capacity ignores it.
         Below 0 the problem is not convex, and the replica-symmetric value is an upper bound.
+        For points and spheres, a margin whose capacity exceeds 1e12 is refused.
     slack, penalty, fit_intercept, positive_fraction
         As for `predict`. Centre slack has the capacities of points.
     method, seed, max_draws, n_threads

@@ -117,6 +117,12 @@ class State:
             `alpha` and `c`.
         label : {+1, -1}, optional
             Count only the samples of this class.
+
+        Notes
+        -----
+        Sampled shapes stratify t₀, and so resolve rates far below one draw. They do not stratify
+        t: in tens of dimensions, a rate below about 1e-10 can be low by several standard errors.
+        Below D = 1, where eq 45 has no meaning, a sphere's samples are its two ends, as at D = 1.
         """
         return values(self._error(sigma, label)[0])
 
@@ -152,6 +158,7 @@ class State:
 
         It leaves out the jumps: interior manifolds at s = 0, embedded ones at v = 0, and under a
         hard margin or the L1 penalty those at a field of 1. `regimes` gives their weights.
+        For other shapes take differences of `cdf`, or a histogram of `anchors`.
         """
         return values(self._laws.pdf(*_checked(variable, x))[0])
 
