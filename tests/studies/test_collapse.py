@@ -66,15 +66,15 @@ def test_exact_values_give_the_exact_law_and_its_curve(planted):
 
 
 @pytest.mark.parametrize(
-    ("law", "loads", "message"),
+    ("law", "loads"),
     [
-        (lambda N, d, e: ndtr((d + (N == 400) / 9) * N**0.4) + e / 50, LOADS, "cannot be trusted"),
-        (vanishing, LOADS / 4, "cannot be trusted"),
+        (lambda N, d, e: ndtr((d + (N == 400) / 9) * N**0.4) + e / 50, LOADS),
+        (vanishing, LOADS / 4),
     ],
     ids=["no collapse", "no transition"],
 )
-def test_a_doubtful_collapse_says_so(planted, law, loads, message):
-    with pytest.warns(sm.ConvergenceWarning, match=message):
+def test_a_doubtful_collapse_says_so(planted, law, loads):
+    with pytest.warns(sm.ConvergenceWarning, match="cannot be trusted"):
         assert not sm.collapse(planted(law, loads=loads), repeats=10).converged
 
 

@@ -126,6 +126,14 @@ def test_a_sweep_and_its_summary_give_one_fit(simulated):
     assert len(sm.fit_sphere(sm.extrapolate(simulated)).table) == 6
 
 
+def test_flagged_limits_stay_out_of_a_fit(simulated):
+    table = curves(SPHERE).assign(in_window=False, unphysical=False)
+    table.loc[3, ["q", "in_window"]] = 1.0, True
+    table.loc[7, ["q", "unphysical"]] = -1.0, True
+    fit = sm.fit_sphere(dataclasses.replace(sm.extrapolate(simulated), table=table))
+    assert (fit.radius, fit.dimension, len(fit.table)) == pytest.approx((0.8, 3, 6), rel=1e-3)
+
+
 def test_curves_of_points_do_not_fix_a_sphere():
     alpha = np.array([0.5, 1, 2, 4])
     with pytest.warns(sm.ConvergenceWarning, match="do not fix a sphere"):

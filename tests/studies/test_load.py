@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,30 @@ def test_a_released_overparameterized_sweep_opens_whole_and_resumes(released, st
     assert_as_released(loaded.table, "overparameterized")
     grid = {"spikes": 2, "ratio": 10, "label_noise": [0, 0.5], "repeats": 2, "seed": 2}
     assert_same(loaded, sm.overparameterized.sweep([4, 8], 40, **grid, store=store))
+
+
+def test_a_rule_that_now_chooses_another_c_mixes_no_rows(store):
+    def run(rule):
+        options = {"penalty": "l1", "sigma": [0.5, 1], "theory": False} | QUIET
+        return sm.sweep(sm.Point(), [0.5, 1], rule, [10, 20], 2, store=store, **options)
+
+    # Release 0.1.0 did not tell the rule the penalty, and wrote no notes.
+    as_released = partial(sm.theory.optimal_c, penalty="l2")
+    old = run(as_released)
+    assert old.table["c"][0] == pytest.approx(sm.theory.optimal_c(sm.Point(), 0.5, 0.5), rel=0.005)
+    with closing(sqlite3.connect(store)) as file, file:
+        file.execute("DROP TABLE notes")
+    assert sorted(sm.load(store).table["seed"]) == sorted(old.table["seed"])
+    assert len(sm.extrapolate(sm.load(store), "mean_slack").table) == 4
+    assert_same(run(as_released), old)
+
+    with pytest.warns(UserWarning, match=f"where the store has c={old.table['c'][0]:g}"):
+        new = run(sm.theory.optimal_c)
+    assert not set(new.table["seed"]) & set(old.table["seed"])
+    both = sm.load(store).select(sigma=1)
+    assert both.summary["n_instances"].tolist() == [2] * 8
+    with pytest.raises(ValueError, match="also varies c"):
+        sm.collapse(both)
 
 
 def test_an_observable_that_a_store_lacks_is_named():

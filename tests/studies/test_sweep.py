@@ -179,6 +179,7 @@ def test_the_result_pickles_prints_and_exports(tmp_path):
         ({"positive_fraction": 0}, "positive_fraction must"),
         ({"observables": [abs]}, "observables must map"),
         ({"observables": {"q": abs}}, "cannot have the name 'q'"),
+        ({"observables": {"sweep": abs}}, "cannot have the name 'sweep'"),
         ({"observables": {"peak": 1}}, "must be callable"),
         ({"shape": {"a": SPHERE, "b": SPHERE}}, "two names to one shape"),
         ({"shape": [sm.Ensemble(abs, "a"), sm.Ensemble(min, "a")]}, "two different entries"),

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 EPILOG = (
     "Exit codes: 0 done, 1 bad input, 2 bad command line, 4 some instance failed or a result is "
-    "in doubt (everything is still printed and saved), 130 interrupted."
+    "in doubt (everything is still printed and saved), 130 interrupted.\n\n"
+    "--json gives each table as a list of rows, and each seed also as seed_text, since jq and "
+    "JavaScript round a 63-bit number. Output paths are checked before any work."
 )
 study_options = _options.together(
     click.option(

@@ -50,7 +50,8 @@ def sweep(as_json: bool, **options: Any) -> None:
     """Draw and solve random instances over a grid, and compare them with the theory.
 
     Each LIST is an axis of the grid: values such as 0.5,1,2, or FIRST:LAST:COUNT for evenly spaced
-    ones. With no shape options the manifolds are points.
+    ones. There is a shape for each pair of --radius and --dim; without them the manifolds are
+    points.
     """
     from softmanifold import studies
     from softmanifold.studies._ensembles import describe

@@ -2,10 +2,11 @@
 
 import contextlib
 import dataclasses
+import json
 import math
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Self
 
 from softmanifold._base import _checks, _version
@@ -63,6 +64,10 @@ class Runner:
         """Add to the study's notes. They reach the store with the next row."""
         if self._store is not None:
             self._store.note(notes)
+
+    def finished(self) -> Iterator[Values]:
+        """Yield the parameters of each row so far. Before a run, those are the stored ones."""
+        return map(json.loads, self._rows)
 
     def run(self, jobs: Sequence[Job], columns: Sequence[str], title: str = "") -> "pd.DataFrame":
         """Return a table with a row for each view of each job, in their order.

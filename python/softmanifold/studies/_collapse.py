@@ -122,6 +122,16 @@ def collapse(
     -----
     ConvergenceWarning
         If the form does not fit, the data do not fix its parameters, or instances are uncertified.
+        The first means a `p_value` below 0.001.
+
+    Notes
+    -----
+    F is a cubic spline. It is multiplied by ``exp(correction * delta)``, the leading departure
+    from a pure power, with `correction` taken to be 0 ± 2 unless the data know better. Without
+    that, loads up to delta = 0.2 give spheres a beta of 2.15 in place of 2.
+
+    The means tell the exponent poorly. So where the observable is exactly 0 in some instances, as
+    q is, the share of the others is fitted too, by Φ(a + bx) with a taken to be 0 ± 0.5.
     """
     if not isinstance(result, Sweep):
         raise ValueError(f"result must be what sweep returns, got {type(result).__name__}")

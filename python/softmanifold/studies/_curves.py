@@ -8,7 +8,7 @@ import pandas as pd
 from softmanifold._base import _checks
 from softmanifold._base._checks import Floats
 from softmanifold.runner import _summarize
-from softmanifold.studies._extrapolation import Extrapolation
+from softmanifold.studies._extrapolation import FLAGS, Extrapolation
 from softmanifold.studies._grid import without_copies
 from softmanifold.studies._observables import DEFAULTS, OBSERVABLES
 from softmanifold.studies._sweep import CERTIFIED, Sweep
@@ -85,12 +85,14 @@ def _usable(table: pd.DataFrame, keys: list[str], observable: str) -> pd.DataFra
     if "trivial" in table:
         # Within the transition's window a mean over both phases is far from the theory.
         table = table[table.groupby(keys)["trivial"].transform("max") == 0]
+    table = table[~table.filter(FLAGS).any(axis=1)]
     for name in ("alpha", "sigma", observable):
         _checks.finite_array(f"column {name!r}", table[name], ["row"])
     varied = ["alpha", "c", "sigma"] if OBSERVABLES[observable].is_noisy else ["alpha", "c"]
     if (n_points := len(table.drop_duplicates(varied))) < 3:
         raise ValueError(
-            f"data must have at least three different points at which w is never 0, got {n_points}"
+            "data must have at least three different points at which w is never 0 and no limit is "
+            f"flagged, got {n_points}"
         )
     return table
 

@@ -15,7 +15,7 @@ from softmanifold.studies._observables import OBSERVABLES
 from softmanifold.studies._plan import THEORY_AXES
 from softmanifold.studies._sweep import CERTIFIED, Sweep
 
-_FLAGS = ["in_window", "unphysical"]
+FLAGS = ["in_window", "unphysical"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +43,7 @@ class Extrapolation:
 
     def __repr__(self) -> str:
         columns = [self.observable + suffix for suffix in ("", "_stderr", "_theory")]
-        flags = [name for name in _FLAGS if self.table[name].any()]
+        flags = [name for name in FLAGS if self.table[name].any()]
         shown = self.table[[*varied_axes(self.table), *columns, "chi_square", *flags]]
         return f"Extrapolation of {self.observable} to infinite N\n{shown}"
 
@@ -68,6 +68,12 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
     -----
     ConvergenceWarning
         If a point is flagged.
+
+    Notes
+    -----
+    A line in ``N**-exponent`` is fitted to the means. Its weights assume that an instance's
+    variance falls like 1/N, and its errors come from the measured scatter. The limit of a rate is
+    flagged as negative only if it is so by more than three errors.
     """
     if not isinstance(result, Sweep):
         raise ValueError(f"result must be what sweep returns, got {type(result).__name__}")
@@ -90,12 +96,12 @@ def extrapolate(result: Sweep, observable: str = "q", exponent: float = 1.0) -> 
             | {"n_sizes": len(usable), "chi_square": chi_square}
         )
     table = _flagged(pd.DataFrame(records), result, observable)
-    if len(flagged := table[table[_FLAGS].any(axis=1)]):
+    if len(flagged := table[table[FLAGS].any(axis=1)]):
         warnings.warn(
             f"{len(flagged)} of {len(table)} limits of {observable} cannot be trusted, the first "
             f"at alpha={flagged['alpha'].iloc[0]:g}: {flagged['in_window'].sum()} are from inside "
             f"a transition's window, and {flagged['unphysical'].sum()} are negative; see the "
-            f"columns {' and '.join(_FLAGS)}, and use larger n_features, or collapse",
+            f"columns {' and '.join(FLAGS)}, and use larger n_features, or collapse",
             ConvergenceWarning,
             stacklevel=2,
         )

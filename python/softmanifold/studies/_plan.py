@@ -3,8 +3,9 @@
 import inspect
 import itertools
 import math
+import operator
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -26,6 +27,8 @@ from softmanifold.theory import NoOptimumWarning
 _MAX_DENSE_ENTRIES = 2**24
 # The theory does not depend on N.
 THEORY_AXES = [name for name in AXES if name != "n_features"]
+# A rule chooses one c for each combination of these.
+RULE_AXES = [name for name in THEORY_AXES if name != "c"]
 
 Rule = Callable[[Population, float, float, str], Any]
 Repeats = int | Mapping[int, int] | Callable[[int], int]
@@ -131,7 +134,7 @@ def points(grid: Grid, shapes: Shapes) -> list[GridPoint]:
         levels: dict[float, list[float]] = {}
         for c, sigma in itertools.product(grid["c"], grid["sigma"]):
             if callable(c):
-                taken = _keyword_only(c)
+                taken = _open_keywords(c)
                 options = {name: point[name] for name in ("penalty", *DEFAULTS) if name in taken}
                 c = by_rule(point["shape"], point["alpha"], sigma, point["slack"], **options)
             levels.setdefault(c, []).append(sigma)
@@ -139,9 +142,29 @@ def points(grid: Grid, shapes: Shapes) -> list[GridPoint]:
     return found
 
 
-def _keyword_only(rule: Rule) -> list[str]:
+def _open_keywords(rule: Rule) -> set[str]:
+    """Return a rule's keyword-only arguments, less those that the user has fixed."""
     parameters = inspect.signature(rule).parameters.values()
-    return [each.name for each in parameters if each.kind == each.KEYWORD_ONLY]
+    fixed = rule.keywords if isinstance(rule, partial) else {}
+    return {each.name for each in parameters if each.kind == each.KEYWORD_ONLY} - set(fixed)
+
+
+def warn_of_another_c(points: list[GridPoint], stored: Iterable[Mapping[str, Any]]) -> None:
+    """Say so if a rule chooses a c that makes a store's rows at that point of no use."""
+    place = operator.itemgetter(*RULE_AXES)
+    held: dict[object, set[float]] = {}
+    for row in stored:
+        held.setdefault(place({**DEFAULTS, **row}), set()).add(row["c"])
+    for point, sigmas in points:
+        for sigma in sigmas:
+            if (old := held.get(place(point | {"sigma": sigma}))) and point["c"] not in old:
+                warnings.warn(
+                    f"the rule chooses c={point['c']:g} at alpha={point['alpha']:g} and "
+                    f"sigma={sigma:g}, where the store has c={min(old):g}; such points are "
+                    "computed anew, and sm.load will return the rows of both values of c",
+                    stacklevel=3,
+                )
+                return
 
 
 def jobs(

@@ -148,6 +148,20 @@ def finite_size_scaling(
     ConvergenceWarning
         If `rtol` was not met, instances were left undecided, a window holds too few loads, or the
         law does not fit or is unphysical.
+
+    Notes
+    -----
+    The search starts at P = N/(D + 1), where the manifolds are always separable, and doubles P
+    until they are not solvable. Bisection and three rounds of probes then find the centre and the
+    width. That takes about 150 instances at each N, which the fit does not use.
+
+    The nine loads span the probabilities from about 0.97 to 0.03. With sparse labels they make the
+    rarer class a whole number. The soft test is lazy above 2**18 entries.
+
+    The four parameters of `Scaling` are fitted by maximum likelihood, and their errors come from
+    400 resamplings of the instances within each size and load. The law's logarithm absorbs the
+    skew of the transition: on Cover's exact probabilities for points, at the default sizes, it
+    gives 2.0000 for `alpha_c` and 0.49 for the exponent.
     """
     given = _ensembles.named(shape if isinstance(shape, Mapping) else [shape])
     if len(given) > 1:

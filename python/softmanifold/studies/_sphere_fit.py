@@ -90,7 +90,7 @@ def fit_sphere(
         Of one shape, under manifold slack. A table needs the columns "alpha", "c" and the
         observable, and may have "sigma". Standard errors come from a column such as "q_stderr",
         or else from repeated rows, or else from the scatter about the fit. Points of a sweep at
-        which some instance had w = 0 are left out.
+        which some instance had w = 0 are left out, and so are an extrapolation's flagged limits.
     observable : str
         "q", "error", "manifold_error", "norm", "k", "mean_slack", "mean_square_slack" or "support".
     n_threads : int, optional
@@ -103,7 +103,16 @@ def fit_sphere(
     Warns
     -----
     ConvergenceWarning
-        If the data do not fix a sphere with R from 0.001 to 100 and D from 1 to 10,000.
+        If the data do not fix a sphere: the fit ends at an edge of 0.001 ≤ R ≤ 100 and
+        1 ≤ D ≤ 10,000, or an error exceeds its value.
+
+    Notes
+    -----
+    The theory is that of N = ∞, so fit the largest size or an extrapolation. A sweep's errors
+    account for the instances that its noise levels share; those of its summary cannot.
+
+    No point is weighted as if its error were below 0.1% of the mean error, or 10% for a rate. A
+    rate whose events were too rare to be seen has almost no scatter, and would rule the fit.
     """
     _checks.choice(
         "observable", observable, [name for name, it in OBSERVABLES.items() if it.is_fitted]

@@ -29,15 +29,15 @@ from softmanifold.studies import _ensembles, _plan
 from softmanifold.studies._ensembles import Population
 from softmanifold.studies._grid import AXES, SweepRecord, varied_axes
 from softmanifold.studies._observables import DEFAULTS, OBSERVABLES
-from softmanifold.studies._plan import THEORY_AXES, Repeats, Rule
+from softmanifold.studies._plan import RULE_AXES, THEORY_AXES, Repeats, Rule
 
 CERTIFIED = ("optimal", "trivial")
 _SUFFIXES = ("", "_theory", "_theory_stderr")
 _INSTANCE = (*AXES, "repeat", "n_manifolds", "lazy", "seed", "status", "gap")
-# The columns of a sweep's tables and of its extrapolation.
+# The columns of a sweep's tables, of its extrapolation, and of the table behind its plot.
 _RESERVED = (
     *(*_INSTANCE, *OBSERVABLES, "message", "n_instances", "n_excluded"),
-    *("slope", "n_sizes", "chi_square", "in_window", "unphysical"),
+    *("slope", "n_sizes", "chi_square", "in_window", "unphysical", "sweep"),
 )
 _PARAMETERS = {
     **dict.fromkeys(["shape", "slack", "penalty"], str),
@@ -48,18 +48,50 @@ _PARAMETERS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(SweepRecord):
-    """The result of `sweep`. docs/studies.md lists the columns.
+    """The result of `sweep`.
 
     Attributes
     ----------
     table : pandas.DataFrame
         A row for each instance and noise level, in the order of the grid.
     summary : pandas.DataFrame
-        A row for each point of the grid: means over its certified instances, their standard
-        errors, and the theory.
+        A row for each point of the grid: each observable's mean, ``NAME_stderr`` and the theory.
+        Only certified instances enter it: "n_instances" counts them, and "n_excluded" the rest.
     shapes : mapping
         The shape or ensemble behind each name in the column "shape".
     seed : int
+
+    Notes
+    -----
+    The columns of `table` are the axes of the grid, "repeat", "n_manifolds", and these:
+
+    lazy, seed
+        ``draw(shape, n_manifolds, n_features, seed, lazy)``, with the row's `positive_fraction`,
+        draws the instance again. The rows of an ensemble are never marked lazy.
+    status, gap, message
+        As in `Solution`. The status is "failed", with the reason in "message", if the instance
+        raised an error or killed its worker.
+    q, norm
+        ‖w‖²/N and its root.
+    k
+        The second order parameter, measured as √(q / α⟨β²(1 + ‖anchor‖²)⟩) from the dual weights
+        β. NaN for point slack.
+    error
+        The share of samples that are misclassified at the noise `sigma`.
+    manifold_error
+        The share of slacks above 1, without noise. Under centre slack it counts centres.
+    mean_slack, mean_square_slack
+        ⟨s⟩ and ⟨s²⟩.
+    support
+        The share of dual weights that are positive.
+    radius, dimension
+        R_M and D_M (eqs 56-57) of the instance's anchors, with t recovered from
+        v = √q·t + kβ·anchor. NaN if w = 0, and for centre or point slack.
+    trivial
+        1 if w = 0, and otherwise 0. Without an intercept, both error rates are then ½.
+    NAME_theory, NAME_theory_stderr
+        `theory.predict` for each observable from "q" on. NaN where there is no theory, or with
+        ``theory=False``.
     """
 
     def __repr__(self) -> str:
@@ -146,12 +178,14 @@ def sweep(
     shape : Shape, Mixture or Ensemble; or a list, or a mapping from names
         A name given in a mapping is shown in tables and plots, and changes no seed.
     alpha : float or list
-        The load. An instance has ``round(alpha * n_features)`` manifolds.
+        The load. An instance has ``round(alpha * n_features)`` manifolds, while the theory
+        takes `alpha` as given, so prefer loads that make the product whole.
     c : float, list or callable
         ``np.inf`` gives the max margin where there is one, and otherwise the least slack. A rule
         such as `theory.optimal_c` is called as ``c(shape, alpha, sigma, slack)`` at each point,
         and its answer is rounded to three digits. It also gets `penalty`, `fit_intercept` and
-        `positive_fraction` if it has keyword-only arguments of those names.
+        `positive_fraction` if it has keyword-only arguments of those names, apart from any that
+        ``functools.partial`` has fixed.
     n_features : int or list
         N.
     repeats : int, mapping or callable
@@ -172,18 +206,25 @@ def sweep(
         A store knows them by name. An exception in one fails its instance.
     lazy : bool, optional
         By default an instance is lazy if its centres and axes have over 2**24 entries, unless it
-        has point slack. An ensemble draws in its own way.
+        has point slack. That is P(D + 1)N, so from N = 1,381 for D = 10 and α = 0.8, on every
+        machine. An ensemble draws in its own way.
     theory : bool
         Whether to fill the theory's columns.
     cluster : distributed.Client or str, optional
         A Dask cluster, or its scheduler's address, to use instead of this machine.
     n_threads : int, optional
-        The cores to use on this machine; all by default.
+        The cores to use on this machine. By default all that the process may use, which respects a
+        container's quota and, inside a worker of joblib or another pool, ``OMP_NUM_THREADS``.
+        Each core gets a process, and spare ones are shared; with 1, no process is started. Idle
+        workers exit after a minute.
     memory_limit : float, optional
         The bytes that instances may use. They run together only as far as their estimated needs
-        fit, a grid with one that cannot fit is refused, and each solve has the same limit.
+        fit, a grid with a draw that cannot fit is refused, and a solve that needs more ends with
+        the status "memory_limit". By default 80% of what the process may use.
     progress : bool
-        Whether to show a bar on standard error, with the estimated time.
+        Whether to show the estimated time on standard error. Sizes not yet timed are scaled by
+        their memory. A terminal or a notebook gets a bar. Elsewhere a long study prints a line
+        after a second, and again each time that its age has tripled.
 
     Returns
     -------
@@ -192,7 +233,8 @@ def sweep(
     Warns
     -----
     UserWarning
-        If an instance failed. Its row has the reason, and the sweep goes on.
+        If an instance failed. Its row has the reason, and the sweep goes on. Also if a rule
+        chooses another c than the store has at that point.
     ConvergenceWarning
         If an instance was not certified. Its row has the gap, and the summary leaves it out.
     """
@@ -212,6 +254,8 @@ def sweep(
     with _Runner(study, store, cluster, n_threads, progress, limit) as runner:
         # The theory comes first, so that whatever it refuses costs no simulation.
         points = _plan.points(grid, shapes)
+        if callable(c):
+            _plan.warn_of_another_c(points, runner.finished())
         one_size = [each for each in points if each[0]["n_features"] == grid["n_features"][0]]
         found: dict[str, Any] = {}
         predictions = _plan.predictions(one_size, shapes, theory, n_threads, progress, found)
@@ -262,7 +306,13 @@ def _result(
     usable = table["status"].isin(CERTIFIED)
     summary = _summarize(table, AXES, [*OBSERVABLES, *own], usable)
     named = {names[label]: shape for label, shape in shapes.items()}
-    return Sweep(table, summary, named, study.seed, not study.notes.get("rule"), tuple(own))
+    return Sweep(table, summary, named, study.seed, _c_is_axis(summary, study.notes), tuple(own))
+
+
+def _c_is_axis(summary: pd.DataFrame, notes: Mapping[str, Any]) -> bool:
+    """Return False if one rule chose c. A store may lack the note, or hold several calls' rows."""
+    may_be_rule = notes.get("rule", summary["c"].nunique() > 1)
+    return not may_be_rule or bool((summary.groupby(RULE_AXES)["c"].nunique() > 1).any())
 
 
 def _checked_observables(observables: object) -> dict[str, Callable[[Solution], float]]:
