@@ -23,7 +23,7 @@ def study(seed, alpha_c):
 
 if __name__ == "__main__":
     exact = {"alpha_c": sm.theory.capacity(SPHERE).soft, "exponent": 0.5, "beta": 2.0}
-    laws = [study(seed, exact["alpha_c"]) for seed in range(int(*sys.argv[1:] or [20]))]
+    laws = [study(seed, exact["alpha_c"]) for seed in range(int(*sys.argv[1:] or [30]))]
     print("| Parameter | Exact | Mean | Scatter | Mean error | Within two errors |")
     print("|---|---|---|---|---|---|")
     for name, value in exact.items():

@@ -29,7 +29,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A store gives all the rows that it holds, from every call that used it, even while its study
     is running. No instance is solved and the file is not changed. A store keeps no function, so
-    an `Ensemble` or a `CustomShape` comes back as an ensemble that cannot be drawn.
+    an `Ensemble` or a `CustomShape` comes back as an ensemble that cannot be drawn. A scaling
+    study is fitted to what it has measured; with fewer than two sizes its parameters are NaN.
 
     Parameters
     ----------

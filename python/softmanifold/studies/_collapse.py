@@ -121,8 +121,8 @@ def collapse(
     Warns
     -----
     ConvergenceWarning
-        If the form does not fit, the data do not fix its parameters, or instances are uncertified.
-        The first means a `p_value` below 0.001.
+        If `p_value` is below 0.001, the data do not fix the exponent, `alpha_c` is outside the
+        loads, or instances are uncertified.
 
     Notes
     -----
