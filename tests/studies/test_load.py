@@ -173,3 +173,10 @@ def test_a_damaged_store_gives_a_result_or_one_line():
     run = run_python("from support import fuzz_stores; fuzz_stores.main(50)")
     assert run.returncode == 0, run.stderr
     assert min(int(word) for word in run.stdout.split() if word.isdigit()) > 5
+
+
+@pytest.mark.parametrize("rule", ["snr", "canonical"])
+def test_a_rule_of_thumb_can_be_tried_under_the_hinge(rule):
+    choose = partial(sm.theory.optimal_c, rule=rule)
+    result = sm.sweep(sm.Point(), 0.5, choose, 10, 2, penalty="l1", sigma=0.5, **QUIET)
+    assert result.table["c"][0] == pytest.approx(choose(sm.Point(), 0.5, 0.5), rel=0.005)

@@ -146,6 +146,9 @@ def _open_keywords(rule: Rule) -> set[str]:
     """Return a rule's keyword-only arguments, less those that the user has fixed."""
     parameters = inspect.signature(rule).parameters.values()
     fixed = rule.keywords if isinstance(rule, partial) else {}
+    if fixed.get("rule") in ("snr", "canonical"):
+        # These rules of `optimal_c` are formulas of the squared penalty, which any sweep may try.
+        return set()
     return {each.name for each in parameters if each.kind == each.KEYWORD_ONLY} - set(fixed)
 
 
