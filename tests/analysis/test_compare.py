@@ -171,7 +171,8 @@ def test_a_store_resumes_and_opens_by_itself(tmp_path, monkeypatch):
         (None, {"measures": ["hard"]}, "each of measures must be one of 'capacity'"),
         (None, {"n_features": 41}, "n_features=41 is more than the 40 of 'a'"),
         (None, {"subsample": 7}, "subsample=7 is more samples"),
-        (None, {"rank": 3}, "rank=3 would leave almost nothing"),
+        (None, {"rank": 3}, r"set 'a': rank=3 would leave almost nothing .* manifold \d"),
+        ({"a": area(0), "b": sm.Samples(np.ones((24, 9)), area(0).groups)}, {}, "set 'b': every"),
         (None, {"repeats": 10**12}, "repeats would need"),
     ],
 )

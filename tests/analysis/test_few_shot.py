@@ -35,7 +35,10 @@ def test_twenty_samples_predict_simulated_learning(shots):
 
 
 def test_the_terms_have_no_bias():
-    found = [sm.few_shot(samples(x.swapaxes(0, 1))) for x in draw(np.random.default_rng(1), 500, 8)]
+    """From 8 samples the first overlap varies by 110%, so 5,000 pairs know its mean to 1.6%."""
+    batches = draw(np.random.default_rng(1), 250, 8, 20).reshape(250, 8, 40, WIDTH)
+    found = [sm.few_shot(samples(x.swapaxes(0, 1))) for x in batches]
+    pairs = np.arange(1, 40, 2), np.arange(0, 40, 2)
     b, a = SCALES**2
     expected = {
         "signal": DELTA @ DELTA / a.sum(),
@@ -44,9 +47,9 @@ def test_the_terms_have_no_bias():
         "bias": b.sum() / a.sum() - 1,
     }
     for name, value in expected.items():
-        assert np.mean([getattr(each, name)[1, 0] for each in found]) == pytest.approx(value, 0.1)
+        assert np.mean([getattr(each, name)[pairs] for each in found]) == pytest.approx(value, 0.05)
     # The dimension has its noisy term below the line.
-    assert np.mean([1 / x.dimension[1, 0] for x in found]) == pytest.approx(
+    assert np.mean([1 / x.dimension[pairs] for x in found]) == pytest.approx(
         a @ a / a.sum() ** 2, 0.1
     )
 

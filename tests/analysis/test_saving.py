@@ -1,8 +1,8 @@
 """Saved results come back whole, and a damaged file gives one line."""
 
-import copy
 import dataclasses
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +10,10 @@ import pytest
 
 import softmanifold as sm
 from support import areas
+from support.processes import run_python
 
 GENERATOR = np.random.default_rng(0)
 A, B = (areas.gaussian(GENERATOR, 6, 20, n_objects=3) for _ in range(2))
-STRANGE = [None, True, -1, 0, 2.5, 10**400, "", "inf", "x\ny", [], [[]], [1, [2]], {}, {"a": 1}]
 
 
 @pytest.fixture(scope="module")
@@ -65,42 +65,11 @@ def test_the_files_of_version_1_open():
     assert sm.load(folder / "version-1.comparison.json").names == ("a", "b")
 
 
-def places(node):
-    """Yield each container and key, but of a list only the first."""
-    keys = node if isinstance(node, dict) else range(bool(node)) if isinstance(node, list) else ()
-    for key in keys:
-        yield node, key
-        yield from places(node[key])
-
-
-def damaged(document, generator):
-    document = copy.deepcopy(document)
-    found = list(places(document))
-    node, key = found[generator.integers(len(found))]
-    if generator.random() < 0.2:
-        del node[key]
-    else:
-        node[key] = STRANGE[generator.integers(len(STRANGE))]
-    text = json.dumps(document).encode()
-    at = generator.integers(len(text))
-    return [text, text, text, text[:at], text[:at] + generator.bytes(1) + text[at + 1 :]][at % 5]
-
-
-@pytest.mark.parametrize("kind", ["analysis", "analyses", "comparison"])
-def test_any_damage_gives_a_usable_result_or_one_line(results, kind, tmp_path):
-    results[kind].save(path := tmp_path / "result.json")
-    document, generator, errors = json.loads(path.read_text()), np.random.default_rng(0), []
-    for _ in range(100):
-        path.write_bytes(damaged(document, generator))
-        try:
-            found = sm.load(path)
-        except ValueError as error:
-            errors.append(str(error))
-        else:
-            assert str(found)
-            found.save(tmp_path / "again.json")
-    assert 50 < len(errors) < 100
-    assert all(text.startswith("cannot load") and text.isprintable() for text in errors)
+@pytest.mark.skipif(sys.platform != "linux", reason="the limits are those of Linux")
+def test_any_damage_gives_a_usable_result_or_one_line():
+    run = run_python("from support import fuzz_results; fuzz_results.main(200)")
+    assert run.returncode == 0, run.stderr
+    assert min(int(word) for word in run.stdout.split() if word.isdigit()) > 20
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,8 @@ def test_json_mirrors_the_library(flags, settings):
     assert {field.name for field in dataclasses.fields(result)} < set(report)
     for name in ("capacity", "centers", "shuffled", "subsampled"):
         part = getattr(result, name)
-        assert report[name] == (part and dataclasses.asdict(part))
+        # JSON has null for NaN, which a control has for the joint capacity under --no-joint.
+        assert report[name] == (part and {k: v if v == v else None for k, v in vars(part).items()})
     assert (report["radius"], report["dimension"]) == (result.radius, result.dimension)
     assert report["recommendation"]["options"] == result.recommendation.options
     assert report["table"] == result.table.to_dict("records")
@@ -120,7 +121,7 @@ def test_labels_stay_text_everywhere():
     assert page.tags.isdisjoint({"script", "b", "a", "link"})
     assert {*shown, "=<b>.csv"} < set(page.texts)
     assert len(page.drawn) == 5
-    assert {"$x^$ &amp;", "bête 猫"} < page.drawn[3]
+    assert {"$x^$ &amp;", "bête 猫"} < page.drawn[0]
 
 
 def test_a_result_writes_the_files_that_the_command_writes():
@@ -160,7 +161,7 @@ def test_a_participation_ratio_that_cannot_fit_is_refused_first_and_can_be_skipp
     monkeypatch.setattr("softmanifold._base._checks.memory_limit", lambda: 16 * 600**2 - 1)
     arguments = f"data.npz --axes sample,feature --rank 0 {QUICK}"
     assert "Participation ratio  not computed" in run(f"{arguments} --no-participation").stdout
-    monkeypatch.delattr("softmanifold.analysis._analyze.prepare")
+    monkeypatch.delattr("softmanifold.analysis._run.prepare")
     assert "--no-participation" in run(arguments, code=1).stderr
 
 

@@ -29,9 +29,19 @@ _AXES_AT_ONCE = 256
 class CollapseError(ValueError):
     """Removing as many directions as were asked for would leave nothing of a centre."""
 
-    def __init__(self, manifold: int, largest_rank: int) -> None:
-        super().__init__(manifold, largest_rank)
-        self.manifold, self.largest_rank = manifold, largest_rank
+    def __init__(self, rank: int, manifold: int, largest_rank: int) -> None:
+        super().__init__(rank, manifold, largest_rank)
+        self.rank, self.manifold, self.largest_rank = rank, manifold, largest_rank
+
+    def __str__(self) -> str:
+        return self.naming(str(self.manifold))
+
+    def naming(self, manifold: str) -> str:
+        """Return the message, for a caller who knows the manifold's name."""
+        return (
+            f"rank={self.rank} would leave almost nothing of the centre of manifold {manifold}; "
+            f"the largest rank below it that does not is {self.largest_rank}"
+        )
 
 
 def shared_directions(
@@ -68,7 +78,7 @@ def shared_directions(
             if correlation < lowest:
                 best, lowest = axes[:candidate], correlation
     if rank is not None and len(best) != rank:
-        raise CollapseError(failure[1], failure[0])
+        raise CollapseError(rank, failure[1], failure[0])
     return np.ascontiguousarray(best)
 
 

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from softmanifold.analysis import _inference, _matching
-from softmanifold.analysis._centers import CollapseError
 from softmanifold.analysis._intervals import COMPARED, Difference, Interval, Matched, Point
 from softmanifold.analysis._population import Runtime, listed
 from softmanifold.analysis._resampling import Method
@@ -147,14 +146,9 @@ class Experiment:
         self._firsts = [sources[0] for sources in matched]
         self._sources = [source for own in zip(*matched, strict=True) for source in own]
         self._check_halves(method.over)
-        try:
-            self.method = method.fitted(self._sources, runtime)
-        except CollapseError as error:
-            raise ValueError(
-                f"rank={method.rank} would leave almost nothing of a centre in one of the sets; "
-                f"the largest rank below it that does not is {error.largest_rank}"
-            ) from None
-        self._check_bounds([f"{name!r}{place}" for name in sets for place in places], runtime)
+        labels = [f"{name!r}{place}" for name in sets for place in places]
+        self.method = method.fitted(self._sources, labels, runtime)
+        self._check_bounds(labels, runtime)
 
     def _check_bounds(self, labels: list[str], runtime: Runtime) -> None:
         method, bounds, nulls = self.method, [], []

@@ -40,7 +40,7 @@ class FewShot(_pairs.Pairs):
     dimension : ndarray
         (tr A)² / tr A², the same along a row.
     signal_noise_overlap : ndarray
-        (ΔᵀAΔ + ΔᵀBΔ / shots) / (tr A)².
+        (ΔᵀAΔ + ΔᵀBΔ / shots) / (tr A)². It too can be negative, if samples are few.
     noise_noise_overlap : ndarray
         tr AB / (tr A)².
     shots : int
@@ -98,12 +98,10 @@ def measure(samples: Samples, shots: int) -> FewShot:
     """Return the result of `few_shot` for checked arguments."""
     found = terms([samples.X[rows] for rows in samples._members()], shots)
     faults = []
-    if few := [
-        samples._name(mu) for mu in np.flatnonzero(samples.counts < FEWEST_SAMPLES).tolist()
-    ]:
+    if few := np.flatnonzero(samples.counts < FEWEST_SAMPLES).tolist():
         faults.append(
             f"The few-shot error needs {FEWEST_SAMPLES} samples of a manifold, so it is NaN for "
-            f"{listed(few)}."
+            f"{listed([samples._name(mu) for mu in few])}."
         )
     return FewShot(samples.group_names, tuple(faults), **found, shots=shots)
 
@@ -134,10 +132,11 @@ def terms(manifolds: Sequence[Data], m: int) -> dict[str, Floats]:
     # A column holds what belongs to A, and its transpose what belongs to B.
     n, trace, square = (np.c_[list(each)] for each in (map(len, manifolds), traces, squares))
     distance -= trace / n + (trace / n).T
-    along = np.maximum(along - square / n - shared / n.T, 0)
-    overlap = along + along.T / m
+    along = along - square / n - shared / n.T
+    # A variance must not be negative, but the same floor would bias the overlap that is reported.
+    floored = np.maximum(along, 0)
     # The last term is the variance of the prototypes' own lengths.
-    variance = overlap + (square + shared) / m + (square + square.T) / (2 * m * m)
+    variance = floored + floored.T / m + (square + shared) / m + (square + square.T) / (2 * m * m)
     with np.errstate(divide="ignore", invalid="ignore"):
         snr = (distance + (trace.T - trace) / m) / (2 * np.sqrt(variance))
         snr[(variance == 0) & np.isnan(snr)] = 0  # Two copies of one point are a toss-up.
@@ -147,7 +146,7 @@ def terms(manifolds: Sequence[Data], m: int) -> dict[str, Floats]:
             "signal": distance / trace,
             "bias": trace.T / trace - 1,
             "dimension": np.tile(trace**2 / square, len(n)),
-            "signal_noise_overlap": overlap / trace**2,
+            "signal_noise_overlap": (along + along.T / m) / trace**2,
             "noise_noise_overlap": shared / trace**2,
         }
     known = (np.minimum(n, n.T) >= FEWEST_SAMPLES) & ~np.eye(len(n), dtype=bool)

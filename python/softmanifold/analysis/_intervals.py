@@ -45,7 +45,7 @@ COMPARED = {
     "dimension": Measure("joint dimension", "joint", LOGARITHMIC),
     "center_alignment": Measure("centre alignment", "joint", LINEAR, 1),
     "axis_alignment": Measure("axis alignment", "joint", LINEAR, 1),
-    "center_axis_alignment": Measure("centre–axis alignment", "joint", LINEAR, 1),
+    "center_axis_alignment": Measure("centre-axis alignment", "joint", LINEAR, 1),
     "mean_field_capacity": Measure("mean-field capacity", "mean field", LOGARITHMIC),
     "mean_field_radius": Measure("mean-field radius", "mean field", LOGARITHMIC),
     "mean_field_dimension": Measure("mean-field dimension", "mean field", LOGARITHMIC),
@@ -168,12 +168,16 @@ class Intervals:
             raise ValueError(f"over={self.over!r} or one of {self.measures} is unknown")
         grid = [(name, measure) for name in self.names for measure in self.measures]
         count, n_recordings = len(self.names), len(self.matched.n_manifolds)
+        n_pairs = count * (count - 1) // 2
+        # The lengths come first, since a damaged file could imply tables of any size.
         if not (
             grid
+            and len(self._recordings) == len(grid) * n_recordings > 0
+            and len(self._differences) == len(self.measures) * n_pairs
             and [row[:2] for row in self._table] == grid
             and [row[1:3] for row in self._recordings] == grid * n_recordings
             and [row.measure for row in self._differences]
-            == [measure for measure in self.measures for _ in range(count * (count - 1) // 2)]
+            == [measure for measure in self.measures for _ in range(n_pairs)]
         ):
             raise ValueError("the tables do not have one row for each set and measure")
 

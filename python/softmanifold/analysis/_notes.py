@@ -61,8 +61,8 @@ def _joint_notes(joint: JointCapacity, n_manifolds: int) -> list[str]:
         )
     if joint.fit_intercept or joint.dichotomies != "random":
         found.append(
-            "Only the joint figures are for the task asked for. The mean-field ones, the controls "
-            "and the predicted errors are for random labels and no intercept."
+            "Only the joint figures are for the task asked for. The mean-field ones and the "
+            "predicted errors are for random labels and no intercept."
         )
     return found
 

@@ -146,13 +146,14 @@ def measure(samples: Samples, seed: int, accuracy: Accuracy, runtime: Runtime) -
         pairs = np.argwhere(np.triu(flags))
         return listed([f"{samples._name(a)} and {samples._name(b)}" for a, b in pairs])
 
-    problems = [
-        f"Manifolds {named(is_bound)} cannot be separated even with all the features, so the "
-        "capacity of such a pair is only an upper bound."
-    ] * bool(is_bound.any())
-    problems += [f"The capacity of the pairs {named(failed)} did not converge."] * bool(
-        failed.any()
-    )
+    problems = []
+    if is_bound.any():
+        problems.append(
+            f"Manifolds {named(is_bound)} cannot be separated even with all the features, so the "
+            "capacity of such a pair is only an upper bound."
+        )
+    if failed.any():
+        problems.append(f"The capacity of the pairs {named(failed)} did not converge.")
     return Pairwise(
         samples.group_names,
         tuple(problems),

@@ -28,7 +28,7 @@ class Participation(NamedTuple):
 
 def memory(X: Data) -> float:
     """Return the bytes that `participation` needs."""
-    size = min(X.shape)
+    size: int = min(X.shape)
     return 16 * size * (size if _is_exact(X) else 32 * _N_PROBES)
 
 
@@ -72,7 +72,8 @@ def participation(X: Data, unit: float) -> Participation:
 
 
 def _is_exact(X: Data) -> bool:
-    return min(X.shape) <= _EXACT_SIZE or X.size * min(X.shape) <= _EXACT_WORK
+    size: int = min(X.shape)
+    return size <= _EXACT_SIZE or X.size * size <= _EXACT_WORK
 
 
 def _strips(X: Data, mean: Floats, unit: float, dtype: Any) -> Iterator[Data]:

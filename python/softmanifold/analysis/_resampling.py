@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from softmanifold._base._checks import Floats
 from softmanifold.analysis import _anchors, _few_shot, _task
 from softmanifold.analysis._accuracy import Accuracy
+from softmanifold.analysis._centers import CollapseError
 from softmanifold.analysis._intervals import COMPARED
 from softmanifold.analysis._joint import Joint, Settings
 from softmanifold.analysis._matching import Part, Source
@@ -44,23 +44,27 @@ class Method:
         """Return whether any of the measures comes from this source."""
         return any(COMPARED[name].source == source for name in self.measures)
 
-    def fitted(self, sources: list[Source], runtime: Runtime) -> "Method":
-        """Choose one rank and one size of subset for all."""
-        rank, subset, half = None, None, None
-        if self.needs("mean field"):
-            parts = (source.draw(0) for source in sources)
-            rank = min(
-                prepare(part.blocks, self._origin(part), self.rank, runtime).centers.rank
-                for part in parts
-            )
-        if self.needs("joint"):
-            subset = self._size((source.draw(0) for source in sources), self.subset, runtime)
-            if self.over == "neurons":
+    def fitted(self, sources: list[Source], labels: list[str], runtime: Runtime) -> "Method":
+        """Choose one rank and one size of subset for all. An error has its source's label."""
+        ranks, sizes, halves = [], [], []
+        for source, label in zip(sources, labels, strict=True):
+            part = source.draw(0)
+            try:
+                if self.needs("mean field"):
+                    found = prepare(part.blocks, self._origin(part), self.rank, runtime)
+                    ranks.append(found.centers.rank)
+                if self.needs("joint"):
+                    sizes.append(self._size(part, self.subset, runtime))
+            except CollapseError as error:
+                text = error.naming(part.samples._name(error.manifold))
+                raise ValueError(f"set {label}: {text}") from None
+            except ValueError as error:
+                raise ValueError(f"set {label}: {error}") from None
+            if self.needs("joint") and self.over == "neurons":
                 with contextlib.suppress(ValueError):  # Such a half has no interval.
-                    halves = (source.draw(0, None, 0) for source in sources)
-                    half = self._size(halves, "auto", runtime)
-        half = min(filter(None, [half, subset]), default=None)
-        return replace(self, rank=rank, subset=subset, half_subset=half)
+                    halves.append(self._size(source.draw(0, None, 0), "auto", runtime))
+        subset, half = (min(filter(None, own), default=None) for own in (sizes, sizes + halves))
+        return replace(self, rank=min(ranks, default=None), subset=subset, half_subset=half)
 
     def is_bound(self, part: Part, runtime: Runtime) -> bool:
         """Return whether the joint capacity is wanted, and only an upper bound."""
@@ -120,13 +124,10 @@ class Method:
             found["few_shot_error"] = _few_shot.mean_error(terms["error"])
         return found
 
-    def _size(
-        self, parts: Iterable[Part], subset: int | str | None, runtime: Runtime
-    ) -> int | None:
-        """Return the size of subset that suits all the parts, or None if each can be whole."""
-        settings = Settings(0, _PROBING, runtime, subset=subset)
-        sizes = ((self._joint(part, settings).own_size(), len(part.counts)) for part in parts)
-        return min((size for size, count in sizes if size < count), default=None)
+    def _size(self, part: Part, subset: int | str | None, runtime: Runtime) -> int | None:
+        """Return the size of subset that suits a part, or None if it can be whole."""
+        size = self._joint(part, Settings(0, _PROBING, runtime, subset=subset)).own_size()
+        return size if size < len(part.counts) else None
 
     def _joint(self, part: Part, settings: Settings) -> Joint:
         settings = replace(settings, dichotomies=self.dichotomies, fit_intercept=self.fit_intercept)

@@ -111,11 +111,7 @@ class Run:
         try:
             population = prepare(blocks, self._origin, plan.rank, plan.runtime)
         except CollapseError as error:
-            raise ValueError(
-                f"rank={plan.rank} would leave almost nothing of the centre of manifold "
-                f"{samples._name(error.manifold)}; the largest rank below it that does not is "
-                f"{error.largest_rank}"
-            ) from None
+            raise ValueError(error.naming(samples._name(error.manifold))) from None
         found, rank = self._measure(population, generators[0]), population.centers.rank
         # This takes longest, so it follows whatever may still be refused.
         joint = measure_joint(self.joint) if self.joint else None

@@ -23,13 +23,14 @@ from softmanifold._base._version import __version__
 FORMAT = "softmanifold-result"
 VERSION = 1
 _NOT_FINITE = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
+_MOST_CHARACTERS = 1 << 24
 _SCALARS = {bool: "true or false", int: "an integer", str: "text"}
 
 
-def write(path: str | os.PathLike[str], kind: str, result: object, annotation: Any = None) -> None:
+def write(path: str | os.PathLike[str], kind: str, result: object) -> None:
     """Replace the file with a result."""
     head = {"format": FORMAT, "version": VERSION, "library_version": __version__, "kind": kind}
-    document = head | {"result": plain(result, annotation)}
+    document = head | {"result": plain(result)}
     _atomic.write_text(path, json.dumps(document, allow_nan=False) + "\n")
 
 
@@ -45,7 +46,8 @@ def plain(value: Any, annotation: Any = None) -> Any:
     """Return a result, or a part of one, in JSON's types."""
     if annotation is Hashable:
         return _plain_name(value)
-    if fields := _fields(type(value)):
+    own_type: type = type(value)
+    if fields := _fields(own_type):
         return {key: plain(getattr(value, name), kind) for key, (name, kind) in fields.items()}
     if isinstance(value, np.ndarray):
         if _dtype(annotation) is Any:
@@ -107,7 +109,10 @@ def _record(value: Any, kind: Any, place: str) -> Any:
 def _array(values: list[Any], dtype: Any, place: str) -> Any:
     if dtype is Any:
         names = [_name(name, place) for name in values]
-        if {type(name) for name in names} in ({str}, {int}, {float}, {bool}):
+        types_found = {type(name) for name in names}
+        # An array of text gives every name the room of the longest.
+        is_compact = types_found == {str} and len(names) * max(map(len, values)) <= _MOST_CHARACTERS
+        if is_compact or types_found in ({int}, {float}, {bool}):
             return np.array(names)
         return np.fromiter(names, dtype=object, count=len(names))
     rows, shape = values, [len(values)]

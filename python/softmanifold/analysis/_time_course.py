@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from softmanifold._base import _canvas
-from softmanifold._base._text import printable
+from softmanifold._base._text import literal
 
 _STYLES = ("o-", "s--", "^:", "D-.", "v:")
 
@@ -28,7 +28,7 @@ def time_course(
         for index, (label, fmt) in enumerate(zip(labels, itertools.cycle(_STYLES))):
             values, errors = np.array([series[name][label] for name in names]).T
             if (is_shown := np.isfinite(values)).any():
-                title = ", ".join(filter(None, [printable(prefix).replace("$", r"\$"), label]))
+                title = ", ".join(filter(None, [literal(prefix), label]))
                 color = colors[place if len(courses) > 1 else index]
                 style = {"fmt": fmt, "linewidth": 1, "color": color, "label": f" {title}"}
                 _canvas.measured(ax, times, np.where(is_shown, values, np.nan), errors, **style)

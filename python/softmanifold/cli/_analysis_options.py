@@ -1,5 +1,7 @@
 """The options that ``analyze`` and ``compare`` share."""
 
+import sys
+
 import click
 
 from softmanifold.cli import _options
@@ -56,6 +58,7 @@ running = _options.together(
     click.option(
         "--progress/--no-progress",
         default=None,
+        callback=lambda context, parameter, value: sys.stderr.isatty() if value is None else value,
         help="Show bars on standard error.  [default: on a terminal]",
     ),
     _options.store_and_cluster,

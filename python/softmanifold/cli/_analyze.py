@@ -1,6 +1,5 @@
 """The command ``softmanifold analyze``."""
 
-import sys
 import textwrap
 from functools import partial
 from typing import Any
@@ -129,8 +128,6 @@ def analyze(files: tuple[str, ...], as_json: bool, ordered: bool, **options: Any
     if options.pop("few_shot"):
         options["shots"] = options["shots"] or SHOTS
     options["pairwise"] |= "--pairs" in paths and not options["shots"]
-    if options["progress"] is None:
-        options["progress"] = sys.stderr.isatty()
     reading = reader_arguments(options)
     sources, datasets, analyses = _analyze_sets.analyze_all(files, reading, options)
     about = {

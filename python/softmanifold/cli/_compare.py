@@ -1,6 +1,5 @@
 """The command ``softmanifold compare``."""
 
-import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -103,12 +102,7 @@ def compare(
     places = _places(dict(zip(_AXES, words, strict=True)), axis, names)
     sources, datasets, _ = _analyze_sets.read_all(files, reading)
     keys = list(datasets)
-    options["measures"], options["ordered"] = (
-        options["measures"] or None,
-        options["ordered"] or None,
-    )
-    if options["progress"] is None:
-        options["progress"] = sys.stderr.isatty()
+    options |= {name: options[name] or None for name in ("measures", "ordered")}
     sets = {name: [datasets[keys[place]].samples for place in own] for name, own in places.items()}
     result = analysis.compare(sets, **options)
 
