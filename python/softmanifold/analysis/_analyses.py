@@ -60,6 +60,22 @@ class Analysis(AnalysisRecord):
         What a reader should know about these figures.
     warnings : tuple of str
         Reasons to distrust some of them.
+
+    Notes
+    -----
+    For each Gaussian draw t, the mean field finds the nearest weights v that classify a manifold
+    (eq 52 of Cohen & Sompolinsky 2022). The hard capacity is 1/⟨‖v − t‖²⟩, over draws and
+    manifolds, so M unrelated points have 2/M. Let s be the anchor's offset from the centre, in
+    units of the centre's length.
+
+    - In the convention "paper" (eqs 56 and 57), the squared radius is ⟨‖s‖²⟩ and the dimension is
+      ⟨(t·s)²/‖s‖²⟩.
+    - In "mftma" they are ⟨‖s − ⟨s⟩‖²⟩ and D⟨cos(t, s)⟩², in D = min(N, samples) coordinates to
+      which the centre is taken to be orthogonal.
+
+    The participation ratios of n samples are exact if n·N·min(n, N) is at most 10¹⁰, or min(n, N)
+    at most 384. Beyond that, random probes estimate them in a time of order n·N, the naive one to a
+    standard error of 0.5%.
     """
 
     def __repr__(self) -> str:

@@ -64,18 +64,20 @@ def analyze(  # type: ignore[misc]
     ----------
     samples : Samples, or a mapping from names to Samples
         A mapping holds several layers or areas, each analysed as it would be alone, but for the
-        size of subset that they share.
+        size of subset that they share. A note says if their ranks differ. Integers, float32 and any
+        memory order give the same result as float64.
     seed : int
         Seeds the draws and the controls. The rank does not depend on it.
     rank : int, optional
         How many directions that the centres share to remove from all samples; 0 for none. By
         default, of those that stand out from noise, the number that leaves the centres least
-        correlated. The controls lose as many.
+        correlated. That is at most P/2, and leaves no centre below 30% of both its own length and
+        the median one. The controls lose as many, or fewer if a centre would collapse.
     origin : float or array_like of shape (N,), optional
         The point that centres are measured from: by default the mean of all samples.
     convention : {"paper", "mftma"}
         Radius and dimension by eqs 56-57 of Cohen & Sompolinsky (2022), or as mftma defines them.
-        Capacities do not depend on it.
+        Both are in the notes of `Analysis`. Capacities do not depend on it.
     soft, participation, predict : bool
         Whether to compute the soft capacity, the participation ratio, and the predicted errors with
         their recommendation.
@@ -96,9 +98,10 @@ def analyze(  # type: ignore[misc]
         Whether to repeat it with this many random samples of each manifold; True for as many as the
         smallest in any of the sets has.
     n_repeats : int
-        The repeats of each control, at least 2.
+        The repeats of each control, at least 2. The intervals get as many, but at least 16.
     intervals : bool or {"neurons", "trials"}
         Whether to add the intervals of `compare`: over new neurons and trials, or trials alone.
+        They keep this analysis's rank and subsets, but their values come from draws of their own.
         With `subsample`, they are for that many samples.
     curve : bool
         Whether to measure the capacities against the number of samples.

@@ -94,7 +94,8 @@ def compare(
     Parameters
     ----------
     sets : mapping from names to Samples, or to lists of Samples
-        Manifolds are matched by name. Lists are paired by position, one entry for each recording.
+        Manifolds are matched by name, and a note names those left out. Lists are paired by
+        position, one entry for each recording.
     seed : int
     over : {"neurons", "trials", "recordings"}, optional
         What the intervals cover. For lists it is new recordings. Otherwise it is new neurons
@@ -113,9 +114,9 @@ def compare(
         The features to keep; by default as many as the narrowest set has.
     rank : int, optional
         The shared directions to remove for the mean-field measures. By default the lowest of the
-        ranks that `analyze` would choose.
+        ranks that `analyze` would choose, over all the recordings.
     subset, dichotomies, fit_intercept : optional
-        As in `joint_capacity`, for the matched manifolds.
+        As in `joint_capacity`, for the matched manifolds. One size serves all the recordings.
     shots : int
         As in `few_shot`.
     shuffle : bool
@@ -137,6 +138,21 @@ def compare(
         For a capacity that is only a bound, or too few samples to resample.
     ConvergenceWarning
         If ``converged`` is False.
+
+    Notes
+    -----
+    Within a recording, halves of the neurons give most of the variance. Quarters, which have half
+    of the trials too, add what all neurons share on a trial without counting private noise twice.
+    Each part is scaled to the trials and neurons that a set really has, and by a cautious factor,
+    measured on simulated data, for how much more the whole responds than a half. Sets of one shape
+    are split alike, so any trials or neurons that they share stay paired. Where half of the neurons
+    are too few for the joint capacity, the halves use smaller subsets. A repeat of one set is one
+    job, and costs about as much as four analyses of `n_draws` draws.
+
+    The test against shuffled labels asks whether the value could be one more shuffle, by Student's
+    t, or over recordings by the paired test. A joint capacity cannot fall below the subset's size
+    over N, so that of shuffled data may be only an upper bound. The test is then cautious, and a
+    note says so.
     """
     from softmanifold.runner import _Runner, _Study
 

@@ -87,6 +87,17 @@ def few_shot(samples: Samples, shots: int = SHOTS) -> FewShot:
     -----
     AnalysisWarning
         For manifolds with fewer than three samples, whose rows and columns are NaN.
+
+    Notes
+    -----
+    After Sorscher, Ganguli & Sompolinsky (2022). For m shots, covariances A and B, and centres Δ
+    apart, the error on the first manifold is the Gaussian tail H(SNR)::
+
+        SNR = ½[‖Δ‖² + (tr B − tr A)/m] / √V
+        V = ΔᵀAΔ + (ΔᵀBΔ + tr A² + tr AB)/m + (tr A² + tr B²)/2m²
+
+    The last term is the variance of the prototypes' own lengths, which matters for one or two
+    shots. In V, an estimate of ΔᵀAΔ or ΔᵀBΔ that is negative counts as 0.
     """
     result = measure(_pairs.checked(samples), _checks.integer("shots", shots))
     for text in result.warnings:

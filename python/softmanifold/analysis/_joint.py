@@ -77,6 +77,12 @@ class JointCapacity:
     anchor_centers : ndarray, shape (P, N)
         Each manifold's mean anchor, a point of its hull in the data's own coordinates. NaN for a
         manifold that never had one, as when no subset included it.
+
+    Notes
+    -----
+    A manifold's anchor is the weighted mean of its samples. The geometry uses as many of the first
+    draws as fit in 130 MB. The bias from centres of few anchors is corrected to first order in the
+    radius, dimension and utility, but not in the alignments.
     """
 
     hard: float
@@ -166,6 +172,25 @@ def joint_capacity(
     -----
     ConvergenceWarning
         If ``converged`` is False.
+
+    Notes
+    -----
+    The hard cone is that of all signed samples, and the soft cone gives every manifold the same
+    total weight. A projection is a non-negative least squares on the samples' Gram matrix, which
+    all labellings share. It ends when no sample of unit length is violated by 10⁻⁵ of the mean
+    field, and a penalty holds the constraints of an intercept or the soft cone as closely. A draw
+    that the matrix cannot resolve so finely is solved by a QR factorisation of the samples. So are
+    all, if there are more than 8,000·N/(N + 120) samples or too few draws to repay the matrix.
+
+    A draw counts the dimension of the face that its projection lies in, which has the mean of the
+    squared length (Amelunxen, Lotz, McCoy & Tropp 2014) and less variance. With two control
+    variates, from a ridge regression of the labels on the centres, that needs a tenth to a half of
+    the draws. At least 32 are made, and up to 12 dichotomies are tried to find a bound.
+
+    Of more than 100 manifolds, "auto" starts from 100, or as many as have 2,500 samples but at
+    least 10. If that gives a bound, it takes the largest of 70, 50, 40, 30, 25, 20, 15, 12, 10, 8,
+    6, 5, 4, 3 and 2 at which at most one of 24 dichotomies fails, or else under a quarter. No seed
+    changes the size. With labels of your own, each subset includes a manifold of either sign.
     """
     samples = _task.require_samples("samples", samples)
     settings = Settings(

@@ -28,7 +28,8 @@ class Pairwise(_pairs.Pairs):
     """How well each two manifolds can be told apart, measured from the mean of their own samples.
 
     The matrices are symmetric, of shape (P, P), and NaN on the diagonal. Each measure has a twin
-    such as `capacity_stderr`: the error of the draws alone, not of the data.
+    such as `capacity_stderr`: the error of the draws alone, not of the data. `table` has a row
+    for each unordered pair.
 
     Attributes
     ----------

@@ -31,6 +31,8 @@ def layers(
 ) -> Axes:
     """Plot one quantity for several layers or areas, joint and mean-field, beside any controls.
 
+    Bars are one standard error of the draws alone.
+
     Parameters
     ----------
     result : mapping from names to Analysis
@@ -103,7 +105,11 @@ def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
 
 
 def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
-    """Plot each manifold's capacities in an `Analysis`, in rising order, and name the outliers."""
+    """Plot each manifold's capacities in an `Analysis`, in rising order, and name the outliers.
+
+    Those are the six farthest beyond three robust standard deviations from the median. Bars are one
+    standard error of the draws alone, and lines are the overall capacities.
+    """
     _canvas.expect(result, AnalysisRecord, "analyze")
     ax = _canvas.axes(ax)
     each = result.manifolds
@@ -129,7 +135,10 @@ def manifolds(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
 
 
 def geometry(result: AnalysisRecord, ax: Axes | None = None) -> Axes:
-    """Plot each manifold's radius against its dimension in an `Analysis`, and name the outliers."""
+    """Plot each manifold's radius against its dimension in an `Analysis`.
+
+    Outliers are named, and bars drawn, as in `manifolds`.
+    """
     _canvas.expect(result, AnalysisRecord, "analyze")
     ax = _canvas.axes(ax)
     each = result.manifolds

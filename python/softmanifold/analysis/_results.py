@@ -22,7 +22,8 @@ class Capacity:
     hard, hard_stderr : float
         The largest load that can be separated: the harmonic mean over manifolds.
     soft, soft_stderr : float
-        From this load on, w = 0 for every c. Infinite for points, and NaN if not asked for.
+        From this load on, w = 0 for every c. It is not the harmonic mean of the manifolds' own.
+        Infinite for points, and NaN if not asked for.
     """
 
     hard: float
@@ -94,7 +95,7 @@ class Prediction:
     sigma : ndarray, shape (S,)
         Noise levels in the data's units, rising: each feature gets variance ``sigma**2 / N``.
     center, center_stderr, manifold, manifold_stderr : ndarray, shape (A, C, S)
-        The error under centre slack and under manifold slack.
+        The error under centre slack and under manifold slack (eqs 46 and 50).
     """
 
     alpha: Floats
@@ -113,7 +114,8 @@ class Recommendation:
     """The classifier with the lowest predicted error: ``sm.solve(samples, y, **options)``.
 
     That error is under random labels; for a task of your own, use `ManifoldSVCCV`.
-    Manifold slack is passed over if the joint check finds that it often gives w = 0.
+    Ties go to what best stands more noise. Manifold slack is passed over, whatever the theory says,
+    if the joint analysis finds that it often gives w = 0.
 
     Attributes
     ----------

@@ -31,7 +31,8 @@ _WIDTH = 100
 @click.option(
     "--origin",
     type=float,
-    help="Measure centres from this value of every feature.  [default: the mean of all samples]",
+    help="Measure centres from this value of every feature. A single manifold needs it.  "
+    "[default: the mean of all samples]",
 )
 @click.option(
     "--convention",
@@ -66,12 +67,15 @@ _WIDTH = 100
     help="Compute the joint capacity and geometry.  [default: for two manifolds or more]",
 )
 @_analysis_options.task
-@click.option("--shuffle", is_flag=True, help="Add a control with shuffled labels.")
+@click.option(
+    "--shuffle", is_flag=True, help="Add a control with shuffled labels, and its p-value."
+)
 @click.option(
     "--subsample",
     metavar="COUNT|min",
     callback=_analysis_options.sample_count,
-    help="Add a control with this many samples in each manifold; min for the smallest of all.",
+    help="Add a control with this many samples in each manifold; min for the smallest in any of "
+    "the sets. The shuffles and the intervals get that count too.",
 )
 @click.option(
     "--repeats", "n_repeats", type=click.IntRange(min=2), default=5, help="Repeats of each control."
@@ -86,23 +90,33 @@ _WIDTH = 100
 @click.option("--pairwise", is_flag=True, help="Add the capacity of each pair of manifolds.")
 @click.option("--few-shot", is_flag=True, help="Add the error of learning from a few examples.")
 @click.option(
-    "--shots", type=click.IntRange(min=1), help=f"Add that error for so many.  [default: {SHOTS}]"
+    "--shots",
+    type=click.IntRange(min=1),
+    help=f"Add that error, for this many examples.  [default: {SHOTS}]",
 )
 @click.option(
     "--relative-stderr",
     default=0.005,
     callback=_options.checked_by(lambda value: _checks.number("relative_stderr", value)),
-    help="Standard error to reach, as a share of each capacity.",
+    help="Standard error to reach, as a share of each mean-field capacity. The joint ones get "
+    "twice that, or 1% if that is less.",
 )
 @click.option(
-    "--draws", "n_draws", type=click.IntRange(min=1), help="Use this many draws in the mean field."
+    "--draws",
+    "n_draws",
+    type=click.IntRange(min=1),
+    help="Use this many draws for each manifold in the mean field instead.",
 )
 @_analysis_options.running
 @click.option(
     "-o", "--output", "--csv", type=_options.FILE, help="CSV file with a row per manifold."
 )
 @click.option("--summary", type=_options.FILE, help="CSV file with a row per data set.")
-@click.option("--pairs", type=_options.FILE, help="CSV file with a row per pair of manifolds.")
+@click.option(
+    "--pairs",
+    type=_options.FILE,
+    help="CSV file with a row per ordered pair of manifolds. Implies --pairwise unless --few-shot.",
+)
 @_analysis_options.save
 @click.option(
     "--report", "--html", type=_options.FILE, help="HTML file with every figure and plots."

@@ -49,13 +49,14 @@ _AXES = ("file", "entry", "sheet", "matrix", "window")
     metavar="NAME",
     type=click.Choice(list(COMPARED)),
     multiple=True,
-    help=f"One of {', '.join(COMPARED)}. Repeatable.  [default: all]",
+    help=f"One of {', '.join(COMPARED)}. Repeatable; the first gives the answer.  [default: all]",
 )
 @click.option(
     "--subsample",
     metavar="COUNT|min",
     callback=_analysis_options.sample_count,
-    help="Samples in every manifold.  [default: for each, as many as it has in every set]",
+    help="Samples in every manifold, leaving out those that have fewer.  "
+    "[default: for each, as many as it has in every set]",
 )
 @click.option(
     "--n-features", type=click.IntRange(min=1), help="Features to keep.  [default: the fewest]"
@@ -66,13 +67,22 @@ _AXES = ("file", "entry", "sheet", "matrix", "window")
     help="Shared directions to remove in the mean field.  [default: the lowest of the sets' own]",
 )
 @_analysis_options.task
-@click.option("--shots", type=click.IntRange(min=1), default=SHOTS, help="For the few-shot error.")
+@click.option(
+    "--shots", type=click.IntRange(min=1), default=SHOTS, help="Examples for the few-shot error."
+)
 @click.option("--shuffle/--no-shuffle", default=True, help="Add a control with shuffled labels.")
 @click.option(
-    "--repeats", type=click.IntRange(min=FEWEST_REPEATS), default=REPEATS, help="Resamplings."
+    "--repeats",
+    type=click.IntRange(min=FEWEST_REPEATS),
+    default=REPEATS,
+    help="Resamplings of each set.",
 )
 @click.option(
-    "--draws", "n_draws", type=click.IntRange(min=4), default=N_DRAWS, help="In each measurement."
+    "--draws",
+    "n_draws",
+    type=click.IntRange(min=4),
+    default=N_DRAWS,
+    help="Gaussian draws in each measurement.",
 )
 @_analysis_options.running
 @click.option("-o", "--output", type=_options.FILE, help="CSV file with a row per set and measure.")

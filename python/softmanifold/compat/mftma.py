@@ -2,6 +2,9 @@
 
 Manifolds are arrays of shape (N, M), with **features in rows**, and ``numpy.random.seed`` makes a
 run repeatable. The classifier has a hard margin and no bias.
+
+Arrays that look transposed get a warning: those whose columns differ in their means far more than
+their rows do, or that have a hundred or more columns and far fewer rows, all with the same mean.
 """
 
 from __future__ import annotations
@@ -200,7 +203,8 @@ def manifold_simcap_analysis(
     P : int
     N_c : float
     dims, fractions : list
-        Numbers of features, rising, and the share of trials that each separates.
+        Numbers of features, rising, and the share of trials that each separates. Each trial finds
+        its own threshold, so unlike mftma's these lists cover every number in their range.
     """
     samples = _pooled(_input.blocks_from(XtotT, 2))
     count, n_rep = samples.n_manifolds, _checks.integer("n_rep", n_rep)
