@@ -147,7 +147,9 @@ def test_a_store_resumes_and_opens_by_itself(tmp_path, monkeypatch):
     with closing(sqlite3.connect(store)) as file, file:
         file.execute("DELETE FROM instances WHERE parameters LIKE '%\"repeat\":5%'")
     with pytest.warns(sm.ConvergenceWarning, match="only 5 of the 6 repeats"):
-        assert not sm.load(store).converged
+        unfinished = sm.load(store)
+    assert not unfinished.converged
+    assert "Warning: The result did not converge" in str(unfinished)
     calls, repeat = [], _resampling.Method.repeat
     monkeypatch.setattr(
         _resampling.Method, "repeat", lambda *a, **k: calls.append(0) or repeat(*a, **k)

@@ -85,6 +85,11 @@ def test_points_are_told_apart_unless_they_coincide():
     assert (error[0, 1], error[1, 2]) == (0, 0.5)
 
 
+def test_endless_shots_leave_only_the_noise_of_the_test_sample():
+    result = sm.few_shot(samples(draw(np.random.default_rng(0), 50).swapaxes(0, 1)), 10**400)
+    assert_allclose(result.snr, result.signal / (2 * np.sqrt(result.signal_noise_overlap)))
+
+
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="at least two manifolds"):
         sm.few_shot(samples(populations.noise(1)))

@@ -69,8 +69,15 @@ def test_pairs_intervals_and_controls_reach_the_summary_and_the_report():
     printed = run(f"analyze 3.npz --matrix X {parts} {files}").stdout
     for words in ["Lowest pair", "5-shot error", "intervals cover", "Against shuffled", "alone"]:
         assert words in printed
+    assert "They are for" not in printed
     saved, pairs = sm.load("a.json"), pd.read_csv("p.csv")
     assert pairs["few_shot.error"].tolist() == pytest.approx(saved.few_shot.table["error"].tolist())
     assert pairs["capacity"].min() == pytest.approx(np.nanmin(saved.pairwise.capacity))
     assert pd.read_csv("s.csv")["intervals.capacity.low"][0] < saved.joint.hard
     assert Path("r.html").read_text("utf-8").partition("<details>")[0].count("<img") == 4
+
+
+def test_intervals_of_fewer_samples_say_so():
+    flags = "--intervals --subsample 4 --no-joint --no-predict --no-soft --draws 8 --threads 1"
+    printed = run(f"analyze 3.npz --matrix X {flags}").stdout
+    assert "They are for 4 samples of each manifold." in " ".join(printed.split())

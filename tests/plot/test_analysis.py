@@ -123,6 +123,13 @@ def test_a_heat_map_has_the_tested_manifold_in_its_rows(ax):
         sm.plot.pairwise(result, ax)
 
 
+@pytest.mark.parametrize(("step", "second"), [(1 / 3, "1.333"), (2**-14, "1.00006103515625")])
+def test_float_names_are_rounded_while_they_stay_apart(ax, step, second):
+    samples = areas.gaussian(np.random.default_rng(0), 5, 4, n_objects=3)
+    sm.plot.few_shot(sm.few_shot(sm.Samples(samples.X, 1 + step * samples.groups)), ax)
+    assert ticks(ax)[:2] == ["1.0", second]
+
+
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_comparison_shows_its_points_intervals_and_nulls(ax, ordered):
     sets = dict(zip("AB", areas.new_recordings(np.random.default_rng(0)), strict=True))

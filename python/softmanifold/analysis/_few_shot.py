@@ -125,6 +125,7 @@ def mean_error(error: Floats) -> float:
 
 def terms(manifolds: Sequence[Data], m: int) -> dict[str, Floats]:
     """Return the matrices of `FewShot`, from each manifold's samples, for m shots."""
+    m = min(m, 2**200)  # More would change nothing, and might not fit in a float.
     centers = np.array([points.mean(axis=0, dtype=np.float64) for points in manifolds])
     origin = centers.mean(axis=0)
     unit = max(np.abs(points - origin).max() for points in manifolds) or 1.0

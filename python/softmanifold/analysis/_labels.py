@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from softmanifold._base._checks import Floats
-from softmanifold._base._text import printable
+from softmanifold.analysis._pairs import short_names
 
 # The most names along a plot's width, and along each side of a square.
 _MOST_NAMES = {False: 60, True: 40}
@@ -26,7 +26,7 @@ _NAME_SIZE = np.array([0.3, 0.055])
 
 def name_ticks(ax: Axes, names: Iterable[object], both: bool = False) -> None:
     """Write names under the x axis, or along both; of too many, every second or third."""
-    texts = [printable(name, _LONGEST_NAME) for name in names]
+    texts = short_names(names, _LONGEST_NAME)
     places = np.arange(0, len(texts), -(-len(texts) // _MOST_NAMES[both]))
     texts, style = [texts[place] for place in places], dict(_LITERAL)
     if len(texts) > 16:
@@ -54,7 +54,7 @@ def name_outliers(ax: Axes, names: NDArray[Any], x: Floats, y: Floats, odd: Floa
     """Name the points whose `oddness` is greatest and above 1, clear of each other."""
     to_shares = ax.transData + ax.transAxes.inverted()
     ax.autoscale_view()
-    taken = np.empty((0, 2))
+    taken, texts = np.empty((0, 2)), short_names(names, _LONGEST_NAME)
     for mu in np.argsort(-odd)[:_MOST_OUTLIERS]:
         if not (odd[mu] > 1 and np.isfinite(x[mu] + y[mu])):
             continue
@@ -65,7 +65,7 @@ def name_outliers(ax: Axes, names: NDArray[Any], x: Floats, y: Floats, odd: Floa
             place[1] += inward[1] * _NAME_SIZE[1] / 4
         taken = np.vstack([taken, place])
         ax.annotate(
-            printable(names[mu], _LONGEST_NAME),
+            texts[mu],
             (x[mu], y[mu]),
             tuple(place),
             textcoords="axes fraction",

@@ -82,7 +82,7 @@ def _lead(name: object, analysis: AnalysisRecord) -> Iterator[str]:
     drawings: dict[str, Any] = {}
     if found := analysis.intervals:
         yield grid(_verdict.values(found._table))
-        yield paragraph(found.covers, "small")
+        yield paragraph(_report.coverage(analysis), "small")
         drawings["The capacity with its interval, and the shuffles."] = partial(comparison, found)
     if analysis.curve:
         drawings["Capacity against the number of samples."] = partial(_plots.sample_curve, analysis)

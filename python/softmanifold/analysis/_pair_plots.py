@@ -51,7 +51,8 @@ def _heat_map(result: Pairs, ax: Axes | None, y: str, prefix: str = "") -> Axes:
     matrix = np.ma.masked_invalid(matrices[_checks.choice("y", y, list(matrices))])
     ax = _canvas.axes(ax)
     colors = colormaps["viridis" if y in _HELPFUL else "viridis_r"].with_extremes(bad="0.92")
-    image = ax.imshow(matrix, cmap=colors, interpolation="nearest")
+    # With square cells, the layout pushes long names off the figure.
+    image = ax.imshow(matrix, cmap=colors, interpolation="nearest", aspect="auto")
     ax.figure.colorbar(image, ax=ax, label=prefix + y.replace("_", " ").replace("center", "centre"))
     name_ticks(ax, result.names.tolist(), both=True)
     if len(matrix) <= _MOST_WITH_NUMBERS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -54,7 +55,7 @@ class Pairs:
     def _worst(self, matrix: Floats, sign: int = 1, link: str = "and") -> str:
         """Name the pairs in which `sign` times the matrix is largest, with their values."""
         first, second = self._places()
-        names, values = [printable(name, 40) for name in self.names], matrix[first, second]
+        names, values = short_names(self.names, 40), matrix[first, second]
         return "; ".join(
             f"{names[first[i]]} {link} {names[second[i]]} ({values[i]:.3g})"
             for i in np.argsort(-sign * values, kind="stable")[:_MOST_NAMED]
@@ -67,6 +68,13 @@ class Pairs:
     def _matrices(self) -> dict[str, NDArray[Any]]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if np.ndim(value) == 2}
+
+
+def short_names(names: Iterable[object], longest: int) -> list[str]:
+    """Return names to show. Floats are rounded, unless two would then look the same."""
+    names = list(names)
+    rounded = [float(f"{it:.4g}") if isinstance(it, float) and it % 1 else it for it in names]
+    return [printable(it, longest) for it in (rounded if len({*rounded}) == len(names) else names)]
 
 
 def checked(samples: object) -> Samples:

@@ -51,10 +51,11 @@ def layers(
     for analysis in result.values():
         _canvas.expect(analysis, AnalysisRecord, "analyze")
     _checks.choice("y", y, list(QUANTITIES))
-    if y in JOINT_ONLY and not any(analysis.joint for analysis in result.values()):
+    has_joint = any(analysis.joint for analysis in result.values())
+    if y in JOINT_ONLY and not has_joint:
         raise ValueError(f"result has no {y}; call analyze without joint=False")
     ax = _canvas.axes(ax)
-    series = [_series(analysis, y) for analysis in result.values()]
+    series = [_series(analysis, y, has_joint) for analysis in result.values()]
     if times := courses(result):
         time_course(ax, times, dict(zip(result, series, strict=True)), QUANTITIES[y].label)
         return _finish(ax, ax.get_xlabel(), ax.get_ylabel())
@@ -76,7 +77,7 @@ def layers(
     return _finish(ax, "", QUANTITIES[y].label)
 
 
-def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
+def _series(analysis: AnalysisRecord, y: str, has_joint: bool) -> dict[str, tuple[float, float]]:
     """Return each line's value and standard error, which are NaN for a part not computed."""
     if values := QUANTITIES[y].values:
         return {label: (value, 0) for label, value in values(analysis).items()}
@@ -85,8 +86,8 @@ def _series(analysis: AnalysisRecord, y: str) -> dict[str, tuple[float, float]]:
     parts = {
         "joint": None if is_bound else joint,
         "mean field": analysis._holder(y),
-        "shuffled labels": analysis.shuffled,
-        "equal sample counts": analysis.subsampled,
+        "mean field, shuffled" if has_joint else "shuffled labels": analysis.shuffled,
+        "mean field, equal counts" if has_joint else "equal sample counts": analysis.subsampled,
         f"joint{_BOUND}": joint if is_bound and y in CAPACITIES else None,
     }
     found = {

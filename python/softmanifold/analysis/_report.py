@@ -60,6 +60,14 @@ def headline(analysis: AnalysisRecord) -> str:
     )
 
 
+def coverage(analysis: AnalysisRecord) -> str:
+    """Say what the intervals cover, and that they are not for all the samples if that is so."""
+    text = analysis.intervals.covers if analysis.intervals else ""
+    if kept := analysis.subsampled:
+        text += f" They are for {count(kept.n_samples or 0, 'sample')} of each manifold."
+    return text
+
+
 def sizes(counts: Integers, n_features: int) -> dict[str, str]:
     """Return the size of a data set, by heading."""
     each = str(counts[0]) if counts.min() == counts.max() else f"{counts.min()} to {counts.max()}"

@@ -89,10 +89,11 @@ def text(result: Intervals) -> str:
     shown = leading(result)
     measures = list(dict.fromkeys(row.measure for row in shown))
     rows = [row for name in measures for row in result._table if row.measure == name]
+    doubts = [f"Warning: {text}" for text in result.warnings]
     notes = [f"Note: {note}" for note in result.notes]
     if len(shown) < len(result._differences):
         notes.append(f"These are {len(shown)} of the {len(result._differences)} differences.")
-    paragraphs = [[answer(result)], terms(result), notes]
+    paragraphs = [[answer(result), *doubts], terms(result), notes]
     head, said, foot = ("\n".join(textwrap.fill(x, _WIDTH) for x in own) for own in paragraphs)
     tables = columns(values(rows)), columns(differences(shown))
     return "\n\n".join(filter(None, [head, said, *tables, foot]))

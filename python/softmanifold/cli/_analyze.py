@@ -184,7 +184,7 @@ def _print(analyses: Analyses[str], about: dict[str, dict[str, str]]) -> None:
         click.echo()
         if found := analysis.intervals:
             _output.print_table(_verdict.values(found._table), str.ljust)
-            click.echo(textwrap.fill(found.covers, _WIDTH) + "\n")
+            click.echo(textwrap.fill(_report.coverage(analysis), _WIDTH) + "\n")
     if len(analyses) > 1:
         _output.print_table(_report.comparison(analyses), str.ljust)
         click.echo(textwrap.fill(_report.NO_TEST, _WIDTH))
