@@ -88,3 +88,12 @@ def test_the_fault_is_named(results, tmp_path, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         sm.load(path)
+
+
+def test_a_name_that_is_not_unicode_is_escaped(tmp_path):
+    """Such names come from files whose own names are not UTF-8."""
+    result = sm.analyze({"a\udcff": A}, n_draws=4, joint=False, predict=False)
+    result.to_csv(tmp_path / "table.csv")
+    assert r'"a\udcff"' in (tmp_path / "table.csv").read_text("utf-8")
+    result.save(tmp_path / "result.json")
+    assert list(sm.load(tmp_path / "result.json")) == [r"a\udcff"]

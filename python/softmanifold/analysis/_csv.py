@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from softmanifold._base._text import inert as _inert
+from softmanifold._base._text import inert, printable
 from softmanifold.analysis._report import Named
 
 _NO_TABLES: dict[str, Any] = dict.fromkeys(
@@ -39,7 +39,7 @@ def pairs(analyses: Named) -> str:
 
 
 def _stacked(tables: Mapping[Any, pd.DataFrame]) -> str:
-    keys = list(map(str, tables))
+    keys = list(map(printable, tables))
     return text(pd.concat(tables.values(), keys=keys, names=["data", None]).reset_index("data"))
 
 
@@ -51,14 +51,14 @@ def summary(analyses: Named) -> str:
         for row in analysis.intervals._table if analysis.intervals else ():
             fields[f"intervals.{row.measure}"] = dict(list(row._asdict().items())[2:])
         del fields["manifolds"], fields["notes"]
-        rows.append({"data": str(name), **fields, "warnings": " ".join(analysis.warnings)})
+        rows.append({"data": printable(name), **fields, "warnings": " ".join(analysis.warnings)})
     table = pd.json_normalize(rows).drop(columns="joint.warnings", errors="ignore")
     return text(table.dropna(axis="columns", how="all"))
 
 
 def text(table: pd.DataFrame) -> str:
     """Return a table in which no name is run as a formula."""
-    body = table.map(_inert).to_csv(
+    body = table.map(inert).to_csv(
         index=False, header=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
     )
     # Without the byte-order mark, Excel garbles accents.

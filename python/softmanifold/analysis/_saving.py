@@ -79,7 +79,7 @@ def restored(value: Any, annotation: Any, place: str) -> Any:
         return _number(value, place)
     if annotation in _SCALARS:
         _require(type(value) is annotation, place, _SCALARS[annotation], value)
-        return value
+        return _encodable(value)
     if _fields(annotation):
         return _record(value, annotation, place)
     _require(isinstance(value, list), place, "a list", value)
@@ -139,7 +139,12 @@ def _name(value: Any, place: str, depth: int = 0) -> Hashable:
     _require(not isinstance(value, dict) and depth < 32, place, "a name", value)
     if isinstance(value, list):
         return tuple(_name(part, place, depth + 1) for part in value)
-    return typing.cast(Hashable, value)
+    return typing.cast(Hashable, _encodable(value))
+
+
+def _encodable(value: Any) -> Any:
+    """Escape any lone surrogate, which JSON allows and pandas cannot hold."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def _require(holds: bool, place: str, expected: str, value: object) -> None:
