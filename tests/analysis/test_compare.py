@@ -147,7 +147,9 @@ def test_a_store_resumes_and_opens_by_itself(tmp_path, monkeypatch):
     with closing(sqlite3.connect(store)) as file, file:
         file.execute("DELETE FROM instances WHERE parameters LIKE '%\"repeat\":5%'")
     with pytest.warns(sm.ConvergenceWarning, match="only 5 of the 6 repeats"):
-        assert not sm.load(store).converged
+        unfinished = sm.load(store)
+    assert not unfinished.converged
+    assert "Warning: The result did not converge" in str(unfinished)
     calls, repeat = [], _resampling.Method.repeat
     monkeypatch.setattr(
         _resampling.Method, "repeat", lambda *a, **k: calls.append(0) or repeat(*a, **k)
@@ -171,7 +173,8 @@ def test_a_store_resumes_and_opens_by_itself(tmp_path, monkeypatch):
         (None, {"measures": ["hard"]}, "each of measures must be one of 'capacity'"),
         (None, {"n_features": 41}, "n_features=41 is more than the 40 of 'a'"),
         (None, {"subsample": 7}, "subsample=7 is more samples"),
-        (None, {"rank": 3}, "rank=3 would leave almost nothing"),
+        (None, {"rank": 3}, r"set 'a': rank=3 would leave almost nothing .* manifold \d"),
+        ({"a": area(0), "b": sm.Samples(np.ones((24, 9)), area(0).groups)}, {}, "set 'b': every"),
         (None, {"repeats": 10**12}, "repeats would need"),
     ],
 )

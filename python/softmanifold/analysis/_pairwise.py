@@ -28,7 +28,8 @@ class Pairwise(_pairs.Pairs):
     """How well each two manifolds can be told apart, measured from the mean of their own samples.
 
     The matrices are symmetric, of shape (P, P), and NaN on the diagonal. Each measure has a twin
-    such as `capacity_stderr`: the error of the draws alone, not of the data.
+    such as `capacity_stderr`: the error of the draws alone, not of the data. `table` has a row
+    for each unordered pair.
 
     Attributes
     ----------
@@ -146,13 +147,14 @@ def measure(samples: Samples, seed: int, accuracy: Accuracy, runtime: Runtime) -
         pairs = np.argwhere(np.triu(flags))
         return listed([f"{samples._name(a)} and {samples._name(b)}" for a, b in pairs])
 
-    problems = [
-        f"Manifolds {named(is_bound)} cannot be separated even with all the features, so the "
-        "capacity of such a pair is only an upper bound."
-    ] * bool(is_bound.any())
-    problems += [f"The capacity of the pairs {named(failed)} did not converge."] * bool(
-        failed.any()
-    )
+    problems = []
+    if is_bound.any():
+        problems.append(
+            f"Manifolds {named(is_bound)} cannot be separated even with all the features, so the "
+            "capacity of such a pair is only an upper bound."
+        )
+    if failed.any():
+        problems.append(f"The capacity of the pairs {named(failed)} did not converge.")
     return Pairwise(
         samples.group_names,
         tuple(problems),
