@@ -121,10 +121,11 @@ def test_layers_are_analysed_as_they_would_be_alone():
         sm.analyze(layers | {"raw": np.ones((3, 2))})
 
 
-def test_results_pickle_are_frozen_and_do_not_depend_on_threads_or_progress(capsys):
+def test_results_pickle_are_frozen_and_do_not_depend_on_threads_or_progress(capsys, monkeypatch):
     data = sm.Samples(np.concatenate(populations.digits(6)), np.repeat(list("abcdefghij"), 6))
-    result = sm.analyze(data, n_draws=100, n_threads=1)
+    result = sm.analyze(data, n_draws=100, n_threads=1, progress=True)
     assert capsys.readouterr().err == ""
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     other = pickle.loads(pickle.dumps(sm.analyze(data, n_draws=100, n_threads=3, progress=True)))
     assert "hard capacity" in capsys.readouterr().err
     assert result.table.equals(other.table)

@@ -48,7 +48,8 @@ def test_auto_uses_all_of_up_to_a_hundred_manifolds():
     assert (auto.subset, auto.hard, auto.soft) == (100, whole.hard, whole.soft)
 
 
-def test_a_thousand_manifolds_cost_no_more_than_a_hundred_at_a_time(capsys):
+def test_a_thousand_manifolds_cost_no_more_than_a_hundred_at_a_time(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     data = samples(populations.noise(1000, 2, 160))
     joint = sm.joint_capacity(data, subset="auto", soft=False, progress=True, n_threads=3)
     assert (joint.subset, joint.converged) == (100, True)

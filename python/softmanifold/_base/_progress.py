@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 
-def progress_bar(title: str, total: int, unit: str, shown: bool, done: int = 0) -> "tqdm[Any]":
-    """Return a bar on standard error, which appears only if the work takes a while."""
+def progress_bar(
+    title: str, total: int, unit: str, shown: bool, done: int = 0, *, leave: bool = True
+) -> "tqdm[Any]":
+    """Return a bar on standard error. One that will `leave` a line waits to see if work is long."""
     from tqdm import tqdm
 
     # A log file would keep every redrawing of the bar. A terminal or a notebook keeps the last.
@@ -18,7 +20,8 @@ def progress_bar(title: str, total: int, unit: str, shown: bool, done: int = 0) 
         total=total,
         initial=done,
         unit=f" {unit}",
-        delay=0.5,
+        delay=0.5 * leave,
+        leave=leave,
         miniters=1,
         disable=not shown,
     )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from softmanifold._base import _checks
 from softmanifold._base._checks import Data, Floats, Integers
 from softmanifold._base._native import core
+from softmanifold._base._progress import progress_bar
 from softmanifold.analysis import _centers
 from softmanifold.analysis._results import Centers
 from softmanifold.manifolds import Samples
@@ -45,10 +46,8 @@ class Runtime:
         if not (self.progress and runs):
             yield from runs
             return
-        from tqdm import tqdm
-
         done, total = runs[0].start, runs[-1].stop
-        with tqdm(desc=title, initial=done, total=total, unit=f" {unit}", leave=False) as bar:
+        with progress_bar(title, total, unit, True, done, leave=False) as bar:
             for run in runs:
                 yield run
                 bar.update(run.stop - run.start)
