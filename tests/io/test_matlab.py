@@ -59,6 +59,8 @@ def test_an_object_is_explained_only_if_it_is_needed(tmp_path):
         sm.io.read_samples(path, group="names")
 
 
+# At the limit of recursion, h5py 3.13 cannot run its own destructors, and reports that.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_loop_of_references_ends(tmp_path):
     path = save(tmp_path, "mat-v7.3", X=X)
     with h5py.File(path, "a") as file:
