@@ -15,7 +15,6 @@ from tqdm import tqdm
 
 import softmanifold as sm
 from slack_choice import augmented_digits, rare_views
-from softmanifold._base import _progress
 from softmanifold.sklearn import ManifoldSVC, ManifoldSVCCV
 
 RNG = np.random.default_rng(0)
@@ -163,7 +162,7 @@ def test_manifold_slack_is_chosen_where_the_worst_sample_counts():
 @pytest.mark.parametrize(("progress", "is_terminal"), [(True, True), (True, False), (False, True)])
 def test_progress_counts_the_paths_in_a_terminal(monkeypatch, capsys, progress, is_terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    monkeypatch.setattr(_progress, "tqdm", lambda **settings: tqdm(**settings | {"delay": 0}))
+    monkeypatch.setattr("tqdm.tqdm", lambda **settings: tqdm(**settings | {"delay": 0}))
     ManifoldSVCCV(1, cv=2, progress=progress).fit(X, GROUPS % 3, GROUPS)
     # Two folds, three kinds of slack and three classes.
     assert ("18/18" in capsys.readouterr().err) == (progress and is_terminal)

@@ -178,3 +178,9 @@ def test_a_negative_limit_is_flagged(simulated):
     with pytest.warns(sm.ConvergenceWarning, match="1 are negative"):
         result = sm.extrapolate(planted(simulated, [10, 20], [1, 0.4], 0.01))
     assert result.table["unphysical"].all()
+
+
+def test_rounding_makes_no_limit_negative(simulated):
+    table = sm.extrapolate(planted(simulated, [10, 20], [1.3e-16, 4e-17], 2e-17)).table
+    assert table["q"].item() < 0
+    assert not table["unphysical"].item()

@@ -16,6 +16,8 @@ from softmanifold.studies._plan import THEORY_AXES
 from softmanifold.studies._sweep import CERTIFIED, Sweep
 
 FLAGS = ["in_window", "unphysical"]
+# A slack is 1 minus a margin, so one that vanishes is left with the margin's rounding error.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,7 +119,7 @@ def _flagged(limits: pd.DataFrame, result: Sweep, observable: str) -> pd.DataFra
     if observable not in OBSERVABLES:
         return limits.assign(in_window=in_window, unphysical=False)
     # A rate of rare events is 0 within its error, on either side.
-    leeway = 3 * limits[f"{observable}_stderr"] * OBSERVABLES[observable].is_rate
+    leeway = 3 * limits[f"{observable}_stderr"] * OBSERVABLES[observable].is_rate + _ROUNDING
     return limits.assign(in_window=in_window, unphysical=limits[observable] + leeway < 0)
 
 
