@@ -59,16 +59,26 @@ def test_an_object_is_explained_only_if_it_is_needed(tmp_path):
         sm.io.read_samples(path, group="names")
 
 
-# At the limit of recursion, h5py 3.13 cannot run its own destructors, and reports that.
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_a_loop_of_references_ends(tmp_path):
+@pytest.mark.parametrize("kind", ["cell", "struct"])
+def test_a_loop_of_references_ends(tmp_path, kind):
     path = save(tmp_path, "mat-v7.3", X=X)
     with h5py.File(path, "a") as file:
-        loop = file.create_dataset("loop", (1, 1), h5py.ref_dtype)
-        loop[0, 0] = loop.ref
-        loop.attrs["MATLAB_class"] = np.bytes_("cell")
-    with pytest.raises(ValueError, match=r"reading 'loop' failed \(maximum recursion depth"):
+        if kind == "cell":
+            loop = file.create_dataset("loop", (1, 1), h5py.ref_dtype)
+            loop[0, 0] = loop.ref
+        else:
+            loop = file.create_group("loop")
+            loop["again"] = loop
+        loop.attrs["MATLAB_class"] = np.bytes_(kind)
+    with pytest.raises(ValueError, match=r"reading 'loop' failed \(it is nested more than 100"):
         sm.io.read_samples(path)
+
+
+def test_groups_nested_too_deep_are_refused(tmp_path):
+    with h5py.File(tmp_path / "deep.h5", "w") as file:
+        file["a/" * 2000 + "X"] = X
+    with pytest.raises(ValueError, match="nested more than 100 deep"):
+        sm.io.read_samples(tmp_path / "deep.h5")
 
 
 NAMES = ["bête", "bête", "😀"]

@@ -19,6 +19,7 @@ _OUTSIDE = "keeps its values in other files, or is a link that leads nowhere"
 _PACKING = ("_FillValue", "missing_value", "scale_factor", "add_offset", "_Unsigned")
 # NWB requires this column of references, whose name would pass for that of the samples' groups.
 _ELECTRODE_GROUPS = "general/extracellular_ephys/electrodes/group"
+_MAX_DEPTH = 100
 
 
 def read(path: Path, options: Options) -> Records | list[Records]:
@@ -49,12 +50,19 @@ def netcdf(path: Path, options: Options) -> Records:
 
 def walk(group: h5py.Group, prefix: str = "", above: tuple[Any, ...] = ()) -> Iterator[Variable]:
     """Yield the datasets under every name that they have."""
+    check_depth(len(above))
     for key in group:
         name, item = prefix + os.fsdecode(key), member(group, key)
         if not isinstance(item, h5py.Group | h5py.Datatype):
             yield variable(name, item)
         elif isinstance(item, h5py.Group) and item not in (*above, group):
             yield from walk(item, f"{name}/", (*above, group))
+
+
+def check_depth(depth: int) -> None:
+    """Stop well before Python's limit of recursion, at which h5py can leave its lock held."""
+    if depth > _MAX_DEPTH:
+        raise RecursionError(f"it is nested more than {_MAX_DEPTH} deep, or within itself")
 
 
 def member(group: h5py.Group, key: str, depth: int = 0) -> Any:

@@ -90,8 +90,11 @@ def _new(path: Path, file: h5py.File, options: Options) -> tuple[list[Variable],
     return plain, _decoded(matio.load_from_mat, path, names)
 
 
-def _plain(name: str, item: Any, is_part: bool = False) -> Iterator[Variable | None]:
+def _plain(
+    name: str, item: Any, is_part: bool = False, depth: int = 0
+) -> Iterator[Variable | None]:
     """Yield the arrays in an item, and cells of arrays, unloaded; and None for anything else."""
+    _hdf5.check_depth(depth)
     marks, is_group = getattr(item, "attrs", {}), isinstance(item, h5py.Group)
     has_references = getattr(item, "dtype", None) == np.object_
     if is_group and "MATLAB_sparse" in marks and "data" in item:
@@ -107,7 +110,7 @@ def _plain(name: str, item: Any, is_part: bool = False) -> Iterator[Variable | N
         yield _variables.of_parts(name, item.shape[::-1], parts) if parts and all(parts) else None
     elif is_group:
         for key in item:
-            yield from _plain(f"{name}.{key}", _hdf5.member(item, key))
+            yield from _plain(f"{name}.{key}", _hdf5.member(item, key), depth=depth + 1)
     else:
         stored, is_text = _hdf5.variable(name, item), marks.get("MATLAB_class") in (b"char", "char")
         # HDF5 is row-major, so MATLAB writes the axes in reverse.
@@ -133,16 +136,17 @@ def _text(codes: Variable) -> list[str]:
     return [row.astype("<u2").tobytes().decode("utf-16-le").rstrip() for row in codes.load()]
 
 
-def _extent(item: Any, options: Options) -> int:
+def _extent(item: Any, options: Options, depth: int = 0) -> int:
     """Return the bytes of all that an item holds or refers to, which must be within the file."""
+    _hdf5.check_depth(depth)
     if isinstance(item, h5py.Group):
-        return sum(_extent(_hdf5.member(item, key), options) for key in item)
+        return sum(_extent(_hdf5.member(item, key), options, depth + 1) for key in item)
     n_bytes = _hdf5.variable("a part of it", item).readable().n_bytes
     if not h5py.check_ref_dtype(item.dtype):
         return n_bytes
     # In memory, each reference is a Python object.
     options.check_size(f"a cell or struct array of {item.size} entries", 64 * item.size)
-    return n_bytes + sum(_extent(item.file[reference], options) for reference in item[()].flat)
+    return n_bytes + sum(_extent(item.file[each], options, depth + 1) for each in item[()].flat)
 
 
 def _decoded(load: Any, path: Path, names: list[str]) -> dict[str, Any]:
