@@ -86,4 +86,5 @@ def _document(path: str) -> Any:
             return _saved.result(document)
     except ValueError as error:
         raise ValueError(f"cannot load {path!r}: {printable(error, 300)}") from None
-    return Classifier.load(path)
+    with _classifier_file.loading(path):
+        return Classifier(**_classifier_file.arguments(document))

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from softmanifold._base import _checks
+from softmanifold._base import _checks, _json
 from softmanifold._base._checks import Floats, Integers
 from softmanifold._base._text import clean
 from softmanifold._model import _classifier_file, _fields
@@ -164,11 +164,8 @@ class Classifier:
         OSError
             If it cannot be opened.
         """
-        try:
-            return cls(**_classifier_file.read(path))
-        except (ValueError, OverflowError, MemoryError) as error:
-            cause = "the free memory cannot hold it" if isinstance(error, MemoryError) else error
-            raise ValueError(f"cannot load classifier {os.fspath(path)!r}: {cause}") from None
+        with _classifier_file.loading(path):
+            return cls(**_classifier_file.arguments(_json.read(path)))
 
     def _aligned(self, name: str, table: Any) -> Any:
         """Put a table's columns, or the entries of its row, in the order of the weights."""

@@ -1,10 +1,11 @@
 """The JSON format of a saved classifier, as docs/files.md specifies it."""
 
+import contextlib
 import json
 import math
 import os
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -65,9 +66,18 @@ def write(path: str | os.PathLike[str], classifier: object) -> None:
     _atomic.write_text(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
 
 
-def read(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return the arguments of `Classifier`. An error gives the cause, but not the path."""
-    document = _json.read(path)
+@contextlib.contextmanager
+def loading(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Name the file in any error of making a classifier from it."""
+    try:
+        yield
+    except (ValueError, OverflowError, MemoryError) as error:
+        cause = "the free memory cannot hold it" if isinstance(error, MemoryError) else error
+        raise ValueError(f"cannot load classifier {os.fspath(path)!r}: {cause}") from None
+
+
+def arguments(document: Any) -> dict[str, Any]:
+    """Return the arguments of `Classifier`, from a parsed file."""
     version = _json.version(document, FORMAT, VERSION)
     _check_types(document, version)
     fields = {name: document[name] for name in _FIELDS}
