@@ -2,6 +2,7 @@ import dataclasses
 import json
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,8 @@ from pandas.testing import assert_frame_equal
 
 import softmanifold as sm
 from softmanifold._base import _version
-from softmanifold.runner import _Study
+from softmanifold.runner import _Runner, _Study
+from softmanifold.runner._store import Store
 from softmanifold.studies._observables import OBSERVABLES, Observable
 from support import jobs as J
 
@@ -43,6 +45,20 @@ def test_a_row_reaches_the_disk_while_the_next_job_runs(store):
         return {"value": 0}
 
     assert set(J.run(J.jobs([J.uniform, J.uniform, waiting]), store=store)["status"]) == {"ok"}
+
+
+def test_a_note_is_stored_with_the_next_row_however_far_the_disk_lags(store, monkeypatch):
+    disk, write = threading.Event(), Store._write_batch
+    monkeypatch.setattr(Store, "_write_batch", lambda self: disk.wait(60) and write(self))
+    with _Runner(STUDY, store, n_threads=1, progress=False) as runner:
+        for count in (1, 2, 3):
+            runner.note({"latest": count, f"round {count}": True})
+            runner.run(J.jobs([J.uniform] * count), ["value"])
+        runner.note({"latest": "no row follows"})
+        disk.set()
+    notes = dict(execute(store, "SELECT * FROM notes"))
+    assert notes == {"latest": "3", "round 1": "true", "round 2": "true", "round 3": "true"}
+    assert J.n_stored(store) == 3
 
 
 def test_a_store_that_cannot_be_written_stops_the_study(store):

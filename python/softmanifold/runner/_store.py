@@ -124,7 +124,9 @@ class Store:
             _check_same(self.name, stored.study, study)
         self.rows = stored.rows if stored else []
         self._study = study
-        self._unwritten: deque[Row] = deque()
+        self._notes: Values = {}
+        # Notes queue with the rows that follow them, so that no commit takes the rows alone.
+        self._unwritten: deque[tuple[Values, Sequence[Row]]] = deque()
         self._writer = ThreadPoolExecutor(1)
         self._writes: deque[Future[None]] = deque()
         self._is_locked = False
@@ -148,21 +150,21 @@ class Store:
                 )
 
     def note(self, notes: Values) -> None:
-        """Have the next commit write these notes."""
-
-        def update() -> None:
-            self._study = replace(self._study, notes={**self._study.notes, **notes})
-
-        self._writes.append(self._writer.submit(update))
+        """Have these notes written with the next rows."""
+        self._notes = {**self._notes, **notes}
 
     def add(self, rows: Sequence[Row]) -> None:
         """Start writing rows, and raise any failure to write earlier ones."""
-        self._unwritten.extend(rows)
+        self._unwritten.append((self._notes, rows))
+        self._notes = {}
         self._writes.append(self._writer.submit(self._write_batch))
         self._check_writes()
 
     def _write_batch(self) -> None:
-        if rows := [self._unwritten.popleft() for _ in range(len(self._unwritten))]:
+        if batch := [self._unwritten.popleft() for _ in range(len(self._unwritten))]:
+            notes = {name: value for each, _ in batch for name, value in each.items()}
+            self._study = replace(self._study, notes={**self._study.notes, **notes})
+            rows = [row for _, each in batch for row in each]
             try:
                 self._commit(rows, 0 if self._is_locked else _BATCH_SECONDS)
             except _LockedError:
