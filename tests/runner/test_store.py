@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import json
 import shutil
 import sqlite3
@@ -6,6 +7,7 @@ import threading
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pandas.testing import assert_frame_equal
@@ -59,6 +61,17 @@ def test_a_note_is_stored_with_the_next_row_however_far_the_disk_lags(store, mon
     notes = dict(execute(store, "SELECT * FROM notes"))
     assert notes == {"latest": "3", "round 1": "true", "round 2": "true", "round 3": "true"}
     assert J.n_stored(store) == 3
+
+
+def test_a_slow_commit_is_followed_by_a_pause_for_readers(store, monkeypatch):
+    clock = SimpleNamespace(monotonic=itertools.count(step=200).__next__)
+    monkeypatch.setattr("softmanifold.runner._store.time", clock)
+    with _Runner(STUDY, store, n_threads=1, progress=False) as runner:
+        runner.run(J.jobs([J.uniform]), ["value"])
+        J.wait_until(lambda: J.n_stored(store) == 1)
+        runner.run(J.jobs([J.observing] * 5), [])
+        assert J.n_stored(store) == 1
+    assert J.n_stored(store) == 5
 
 
 def test_a_store_that_cannot_be_written_stops_the_study(store):

@@ -10,6 +10,8 @@ import os
 import reprlib
 import sqlite3
 import sys
+import threading
+import time
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -106,7 +108,7 @@ class Store:
     """A store that is known to belong to `study`, with the `rows` that it had when opened.
 
     A commit can take longer than a small job, so a thread makes the commits, each with all the
-    rows that finished during the last. With no new row or subject, the file is only read.
+    rows that finished since the last. With no new row or subject, the file is only read.
     """
 
     def __init__(self, path: str | os.PathLike[str], study: Study) -> None:
@@ -129,6 +131,7 @@ class Store:
         self._unwritten: deque[tuple[Values, Sequence[Row]]] = deque()
         self._writer = ThreadPoolExecutor(1)
         self._writes: deque[Future[None]] = deque()
+        self._closing = threading.Event()
         self._is_locked = False
         has_news = stored is not None and study.subjects.keys() - stored.study.subjects.keys()
         if has_news or os.path.exists(self._path + _PENDING):
@@ -137,6 +140,7 @@ class Store:
 
     def close(self) -> None:
         """Wait until every row is on disk."""
+        self._closing.set()
         self._writer.shutdown()
         self._check_writes()
         if self._is_locked:
@@ -165,6 +169,7 @@ class Store:
             notes = {name: value for each, _ in batch for name, value in each.items()}
             self._study = replace(self._study, notes={**self._study.notes, **notes})
             rows = [row for _, each in batch for row in each]
+            start = time.monotonic()
             try:
                 self._commit(rows, 0 if self._is_locked else _BATCH_SECONDS)
             except _LockedError:
@@ -172,6 +177,8 @@ class Store:
                 name = self.name + _PENDING
                 with _transaction(name, self._path + _PENDING, _BUSY_SECONDS) as file:
                     _write(name, file, self._study, rows)
+            # Commits back to back would shut readers out, so leave them half of the time.
+            self._closing.wait(time.monotonic() - start)
 
     def _commit(self, rows: list[Row], patience: float) -> None:
         """Write to the store itself, and take in any rows that wait beside it."""
