@@ -118,11 +118,12 @@ def test_mistakes_get_one_line_before_any_work(arguments, code, message):
     assert (printed.stdout, printed.stderr.count("\n"), os.listdir()) == ("", 1, [])
 
 
-def test_the_same_command_resumes_after_ctrl_c_and_after_a_kill():
+def test_a_sweep_resumes_after_ctrl_c_and_after_a_kill():
     psutil = pytest.importorskip("psutil")
-    study = "sweep --radius 0.25 --dim 3 --alpha 0.5 -n 60 --repeats 300 --no-progress"
+    study = "sweep --radius 0.25 --dim 3 --alpha 0.5 -n 60 --no-progress"
     stored = f"{study} --store s.db --threads 2 -o resumed.csv"
-    command = [sys.executable, "-m", "softmanifold", *stored.split()]
+    # So many that they cannot end before the signal, however late the disk shows the first rows.
+    command = [sys.executable, "-m", "softmanifold", *stored.split(), "--repeats", "20000"]
     for stop, code, message in [
         # A terminal sends Ctrl-C to the workers as well; a kill reaches the parent alone.
         (lambda pid: os.killpg(pid, signal.SIGINT), 130, "Interrupted\n"),
@@ -139,7 +140,8 @@ def test_the_same_command_resumes_after_ctrl_c_and_after_a_kill():
         assert process.returncode == code
         assert message in (None, errors)
         assert len(workers) >= 2
-        assert goal <= J.n_stored("s.db") < 300
-    run(stored)
-    run(f"{study} --threads 1 -o straight.csv")
+        assert goal <= J.n_stored("s.db") < 20000
+    repeats = f"--repeats {J.n_stored('s.db') + 100}"
+    run(f"{stored} {repeats}")
+    run(f"{study} {repeats} --threads 1 -o straight.csv")
     assert Path("resumed.csv").read_text() == Path("straight.csv").read_text()

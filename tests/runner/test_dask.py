@@ -57,14 +57,24 @@ def cluster(tmp_path_factory):
 
 
 def test_a_sweep_survives_a_killed_worker_and_gives_the_local_table(cluster, tmp_path):
-    store = tmp_path / "sweep.sqlite"
+    store, killed = tmp_path / "sweep.sqlite", tmp_path / "killed"
+
+    def held(solution):
+        # Each worker finishes its first instance, and no later one before the kill.
+        if (started := tmp_path / str(os.getpid())).exists():
+            J.wait_until(killed.exists)
+        started.touch()
+        return 0
+
+    grid = GRID | {"repeats": 100, "observables": {"held": held}}
     with ThreadPoolExecutor(1) as thread:
-        sweep = thread.submit(sm.sweep, **GRID, repeats=100, store=store, cluster=cluster.address)
+        sweep = thread.submit(sm.sweep, **grid, store=store, cluster=cluster.address)
         J.wait_until(lambda: J.n_stored(store) > 0 or sweep.done())
         cluster.workers[0].kill()
         assert 0 < J.n_stored(store) < 200
+        killed.touch()
         table = sweep.result(timeout=120).table
-    assert_frame_equal(table, sm.sweep(**GRID, repeats=100, n_threads=1).table, check_exact=True)
+    assert_frame_equal(table, sm.sweep(**grid, n_threads=1).table, check_exact=True)
     assert set(table["status"]) == {"optimal"}
 
 

@@ -159,9 +159,10 @@ def weights_of(seed):
 
 
 def test_python_threads_may_solve_at_once():
+    before = set(threading.enumerate())
     with ThreadPoolExecutor(4) as pool:
         assert_array_equal(list(pool.map(weights_of, range(8))), list(map(weights_of, range(8))))
-    assert threading.active_count() < 8
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
